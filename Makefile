@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run install test check lock bench bench-accuracy bench-gpu production image-check
+
+run: .venv/.runtime
+	$(BIN)/rowcast train
+	$(BIN)/rowcast serve
+
+install: .venv/.dev
+
+test: install
+	$(BIN)/pytest
+
+check: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python -m benchmarks.targets
+	$(BIN)/python -m benchmarks.sweep
+
+bench-accuracy: install
+	$(BIN)/python -m benchmarks.accuracy
+
+bench-gpu: install
+	$(BIN)/python -m benchmarks.gpu
+
+production: install
+	$(BIN)/python -m benchmarks.production
+
+image-check:
+	deploy/check-image
+
+# Records what .venv holds, after an upgrade there.
+lock:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' | grep -viE '^(nvidia-|cuda-|triton=)' > requirements/lock.txt
+
+.venv/.runtime: pyproject.toml requirements/lock.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements/lock.txt --editable .
+	touch $@
+
+.venv/.dev: .venv/.runtime
+	$(BIN)/pip install --quiet --constraint requirements/lock.txt --editable '.[dev]'
+	touch $@
