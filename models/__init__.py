@@ -1,0 +1,1 @@
+"""What a model is, how it predicts, and how it is stored."""

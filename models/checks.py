@@ -1,0 +1,46 @@
+"""The one check of values, on the matrix, whatever format they came in."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from models.columns import INVALID, MAX_MAGNITUDE, Column, Floats, Mask
+from models.errors import Problem
+
+
+def bounds(column: Column) -> tuple[float, float]:
+    """Inclusive bounds, widened to their float32 roundings so that a limit sent as FP32 is within it."""
+    low = -MAX_MAGNITUDE if column.minimum is None else min(column.minimum, float(np.float32(column.minimum)))
+    high = MAX_MAGNITUDE if column.maximum is None else max(column.maximum, float(np.float32(column.maximum)))
+    return low if column.above is None else max(low, math.nextafter(column.above, math.inf)), high
+
+
+class Checks:
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = columns
+        self._low, self._high = np.array([bounds(column) for column in columns]).T.copy()
+        self._optional = np.array([column.optional for column in columns])
+        self._any_optional = bool(self._optional.any())
+        choices = [(0, 1) if column.kind == "boolean" else column.choices for column in columns]
+        self._choices = [(i, np.array(some, np.float32)) for i, some in enumerate(choices) if some]
+
+    def allowed(self, x: Floats) -> Mask:
+        """Which entries may be predicted from."""
+        if x.shape[1:] != self._low.shape:  # numpy would broadcast one column into a plausible answer.
+            raise ValueError(f"Expected {len(self._low)} columns, got an array of shape {x.shape}")
+        allowed: Mask = (x >= self._low) & (x <= self._high)
+        for index, choices in self._choices:
+            values = np.where(allowed[:, index], x[:, index], INVALID).astype(np.float32)
+            allowed[:, index] = (choices[:, None] == values).any(axis=0)
+        if self._any_optional:
+            allowed |= np.isnan(x) & self._optional
+        return allowed
+
+    def problems(self, x: Floats, allowed: Mask) -> Iterator[tuple[int, int, Problem]]:
+        """The row, column and problem of each refused entry, made only as they are asked for."""
+        for row in np.flatnonzero(~allowed.all(axis=1)).tolist():
+            for index in np.flatnonzero(~allowed[row]).tolist():
+                column = self.columns[index]
+                blank = ", and cannot be blank or null" if math.isnan(x[row, index]) else ""
+                yield row, index, Problem(f"Must be {column.allowed()}{blank}.", row=row, column=column.name)

@@ -1,0 +1,129 @@
+"""A version in memory: checks a matrix of rows, and answers it by any of its strategies."""
+
+from functools import cached_property
+
+import numpy as np
+
+from models.answer import Answer, Coded, Explanation, Keyed, names_where
+from models.checks import Checks
+from models.columns import Floats
+from models.device import CPU, Device
+from models.errors import InvalidInputError, Problem
+from models.manifest import Manifest
+from models.names import Matcher, suggestion
+from models.predictors import KINDS
+from models.predictors.base import Context, Outputs, Parts, Predictor
+from models.shapley import Shapley
+
+_RESERVED = ("probabilities", "rule", "out_of_range", "imputed", "explanation", "explanation_base")
+
+
+class Model:
+    def __init__(
+        self, name: str, version: int, manifest: Manifest, parts: dict[str, Parts], gpu: Device | None = None
+    ) -> None:
+        self.name, self.version, self.manifest, self.parts, self.gpu = name, version, manifest, parts, gpu
+        self.features, self.target = features, target = manifest.features, manifest.target
+        self.names = tuple(feature.name for feature in features)
+        self.checks, self.matcher = Checks(features), Matcher(features)
+        self.predictors = self._build(CPU)
+        self._gpu_predictors = self._build(gpu) if gpu else {}
+        self.typical = np.array([[feature.typical for feature in features]])
+        self._seen_low = np.array([feature.low for feature in features], np.float32)
+        self._seen_high = np.array([feature.high for feature in features], np.float32)
+        self._imputes = any(feature.optional for feature in features)
+        self._classes = target.classes
+        self._floor = -np.inf if target.minimum is None else target.minimum
+        self._ceiling = np.inf if target.maximum is None else target.maximum
+        self._intervals = {
+            name: (np.array(strategy.interval.knots), np.array(strategy.interval.half_widths))
+            for name, strategy in manifest.strategies.items()
+            if strategy.interval
+        }
+        self.target_field = self._field(target.name)
+        self.class_field = self._field(target.label.name) if target.label else self.target_field
+
+    def _build(self, device: Device) -> dict[str, Predictor]:
+        context = Context(self.features, self.target.classes, device)
+        return {name: KINDS[s.kind](self.parts[name], context) for name, s in self.manifest.strategies.items()}
+
+    def _field(self, name: str) -> str:
+        """The answer's name for a predicted column."""
+        taken = (*_RESERVED, *(f"contribution_{feature}" for feature in self.names))
+        taken += tuple(f"probability_{label}" for label in self._classes)
+        return f"predicted_{name}" if name in taken else name
+
+    def strategy(self, name: str | None) -> str:
+        """The strategy that a caller means."""
+        if name is None:
+            return self.manifest.default_strategy
+        if name not in self.predictors:
+            message = f"{self.name} version {self.version} has the strategies {', '.join(self.predictors)}."
+            hint = suggestion(name, self.predictors)
+            raise InvalidInputError([Problem(message + hint, "enum", column="strategy", part="query")])
+        return name
+
+    def predict(self, x: Floats, strategy: str, explain: bool = False) -> Answer:
+        allowed = self.checks.allowed(x)
+        if np.count_nonzero(allowed) < allowed.size:
+            raise InvalidInputError(problem for _, _, problem in self.checks.problems(x, allowed))
+        if self._imputes:
+            blank = np.isnan(x)
+            x = np.where(blank, self.typical, x)
+        outputs = self.run(x, strategy)
+
+        answer: Answer = {}
+        if "value" in outputs:
+            value = answer[self.target_field] = self.bounded(outputs["value"])
+            if strategy in self._intervals:
+                half_width = np.interp(value, *self._intervals[strategy])
+                answer[f"{self.target_field}_low"] = self.bounded(value - half_width)
+                answer[f"{self.target_field}_high"] = self.bounded(value + half_width)
+        if "class" in outputs:
+            answer[self.class_field] = Coded(outputs["class"], self._classes)
+        if "probabilities" in outputs:
+            answer["probabilities"] = Keyed("probability", self._classes, outputs["probabilities"])
+        if "rule" in outputs:
+            answer["rule"] = Coded(outputs["rule"], self.predictors[strategy].rules)
+        rounded = x.astype(np.float32)
+        answer["out_of_range"] = names_where((rounded < self._seen_low) | (rounded > self._seen_high), self.names)
+        if self._imputes:
+            answer["imputed"] = names_where(blank, self.names)
+        if explain and ("value" in outputs or "probabilities" in outputs):
+            answer["explanation"] = self._explain(x, strategy, outputs)
+        return answer
+
+    def run(self, x: Floats, strategy: str) -> Outputs:
+        """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
+        if self.gpu and len(x) >= self.gpu.min_rows:
+            device, predictor = self.gpu, self._gpu_predictors[strategy]
+        else:
+            device, predictor = CPU, self.predictors[strategy]
+            if len(x) <= CPU.block_rows:
+                return predictor.predict(x)
+        starts = range(0, len(x) or 1, device.block_rows)
+        blocks = [predictor.predict(device.put(x[start : start + device.block_rows])) for start in starts]
+        return {name: np.concatenate([device.get(block[name]) for block in blocks]) for name in blocks[0]}
+
+    def bounded(self, value: Floats) -> Floats:
+        """The numbers, kept within what the target can be."""
+        if self._floor > -np.inf:
+            value = np.maximum(value, self._floor)
+        return np.minimum(value, self._ceiling) if self._ceiling < np.inf else value
+
+    @cached_property
+    def _shapley(self) -> Shapley:
+        return Shapley(np.array(self.manifest.background))
+
+    def _explain(self, x: Floats, strategy: str, outputs: Outputs) -> Explanation:
+        key = "value" if "value" in outputs else "probabilities"
+        output = np.zeros(len(x), np.int64) if key == "value" else outputs["class"]
+        base, contributions = self._shapley.explain(lambda points: self.run(points, strategy)[key], x, output)
+        if key == "value":
+            # Where a bound stopped the prediction, the contributions shrink alike to reach it.
+            raw, value = outputs["value"], self.bounded(outputs["value"])
+            unbounded = raw - base
+            base = self.bounded(base)
+            stopped = (unbounded != value - base) & (unbounded != 0)
+            contributions[stopped] *= ((value - base)[stopped] / unbounded[stopped])[:, None]
+        return Explanation(base, Keyed("contribution", self.names, contributions))

@@ -1,0 +1,62 @@
+"""Reads a rule's `when`: comparisons joined by `and` and `or`, with `and` binding tighter. Never `eval`."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from models.columns import MAX_MAGNITUDE, Feature
+from models.errors import RecipeError
+from models.names import suggestion
+
+_COMPARISON = re.compile(
+    r"""\s*(?P<name>[^\s<>=!]+)\s*(?P<operator><=|>=|==|!=|<|>)\s*(?P<value>"[^"]*"|'[^']*'|[^\s"']+)"""
+    r"(?:\s+(?P<joint>and|or)\s|\s*\Z)"
+)
+
+
+class Condition(NamedTuple):
+    """Holds where a feature lies in [low, high], compared in float32; or where it does not, if negated."""
+
+    feature: int
+    low: float
+    high: float
+    negated: bool
+
+
+def parse(when: str, features: Sequence[Feature]) -> list[list[Condition]]:
+    """Alternatives, each a list of conditions that must all hold."""
+    alternatives: list[list[Condition]] = [[]]
+    position = 0
+    while match := _COMPARISON.match(when, position):
+        try:
+            alternatives[-1].append(_condition(match["name"], match["operator"], match["value"], features))
+        except ValueError as error:
+            raise RecipeError(f"In the rule {when!r}: {error}") from None
+        if match["joint"] is None:
+            return alternatives
+        if match["joint"] == "or":
+            alternatives.append([])
+        position = match.end()
+    raise RecipeError(
+        f"Cannot read the rule {when!r} from character {position + 1}. Write comparisons such as "
+        "`width <= 2.5` or `colour == 'red'`, joined by `and` and `or`, without brackets."
+    )
+
+
+def _condition(name: str, operator: str, text: str, features: Sequence[Feature]) -> Condition:
+    names = [feature.name for feature in features]
+    if name not in names:
+        raise ValueError(f"{name!r} is not a feature.{suggestion(name, names)}")
+    index = names.index(name)
+    feature = features[index]
+    value = feature.encode(text[1:-1] if text[0] in "\"'" else text)
+    if feature.kind == "category" and operator not in ("==", "!="):
+        raise ValueError(f"{name} is a category, so compare it with == or !=.")
+    if not abs(value) <= MAX_MAGNITUDE or (feature.kind == "category" and value < 0):
+        raise ValueError(f"{name} cannot be {text}; it must be {feature.allowed()}.")
+    value = float(np.float32(value))
+    low = value if operator in (">=", "<", "==", "!=") else -np.inf
+    high = value if operator in ("<=", ">", "==", "!=") else np.inf
+    return Condition(index, low, high, negated=operator in ("<", ">", "!="))

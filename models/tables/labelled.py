@@ -1,0 +1,79 @@
+"""Rows together with their known answers, for training and evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from models.checks import Checks
+from models.columns import Column, Floats, Integers, Mask, Target
+from models.errors import InvalidInputError
+from models.names import Matcher
+from models.tables.files import read_file
+from models.tables.matrix import MatrixReader
+from models.tables.table import Table, concatenate
+
+
+@dataclass(frozen=True)
+class Labelled:
+    x: Floats
+    values: Floats | None  # The target, if it is a number.
+    classes: Integers | None  # The target or its label, if there are classes.
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: Integers | Mask) -> "Labelled":
+        values, classes = self.values, self.classes
+        return Labelled(
+            self.x[rows], None if values is None else values[rows], None if classes is None else classes[rows]
+        )
+
+
+def expected_columns(features: Sequence[Column], target: Target) -> Matcher:
+    return Matcher([*features, target, *([target.label] if target.label else [])])
+
+
+def has_column(table: Table, column: Column) -> bool:
+    return bool(Matcher([column]).claims(table.header))
+
+
+def read_whole(path: Path, expected: Matcher, encoding: str | None) -> Table:
+    table = concatenate(read_file(path, expected, encoding))
+    # Parquet and Arrow files made from numpy mark a missing number with NaN.
+    return replace(
+        table, columns=[cells.fill_nan(None) if cells.dtype.is_float() else cells for cells in table.columns]
+    )
+
+
+def read_labelled(table: Table, features: Sequence[Column], target: Target) -> Labelled:
+    """Drops and counts the rows that have no answer. Any other bad row is an error."""
+    derive = None if has_column(table, target) else target.derive
+    answers: list[Column] = [] if derive else [target]
+    if target.label and (derive or has_column(table, target.label)):
+        answers.append(target.label)
+    columns = [*features, *(column.model_copy(update={"optional": True}) for column in answers)]
+    decoded = MatrixReader(Matcher(columns), Checks(columns)).read(table)
+    x, y = decoded.x[:, : len(features)], decoded.x[:, len(features) :]
+    known = np.isnan(y).sum(axis=1) == 0
+    if not decoded.good[known].all():
+        raise InvalidInputError(problem for problem in decoded.problems if known[problem.row])
+    x, y = np.ascontiguousarray(x[known]), y[known]
+
+    names = " or ".join(column.name for column in answers)
+    notes = [] if known.all() else [f"Dropped {np.count_nonzero(~known):,} rows that have no {names}."]
+    classes = y[:, -1].astype(np.int64) if answers[-1].kind == "category" else None
+    values = y[:, 0] if answers[0].kind == "number" else None
+    if derive and classes is not None:
+        bases = np.array([*(derive.bases.get(label, np.nan) for label in target.classes), np.nan])
+        values = bases[classes] + sum(derive.terms.get(f.name, 0) * x[:, i] for i, f in enumerate(features))
+        if np.isnan(values).any():
+            raise InvalidInputError(
+                f"The table has no {target.name} column, and it can be derived only for rows without blanks "
+                f"whose {names} is one of: {', '.join(derive.bases)}."
+            )
+        terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in derive.terms.items())
+        notes.append(f"The table has no {target.name} column, so it was derived: {terms} + a base per {names}.")
+    return Labelled(x, values, classes, tuple(notes))

@@ -1,0 +1,109 @@
+"""Turns a table's columns into a checked matrix, and says where a file is wrong."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from models.checks import Checks
+from models.columns import BLANK, INVALID, Column, Floats, Mask
+from models.errors import Problem
+from models.names import Matcher
+from models.tables.numerals import decimal_mark, is_ambiguous, plain
+from models.tables.table import Table
+
+_AMBIGUOUS = (
+    "Ambiguous: the mark in this number could separate thousands or decimals. "
+    "Save the file without thousands separators, or with commas between fields and points in numbers."
+)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    x: Floats
+    good: Mask  # Per row.
+    problems: Iterator[Problem]  # In the file's order, made only as they are asked for.
+
+
+class MatrixReader:
+    """Reads the blocks of one file, remembering the decimal mark that they show."""
+
+    def __init__(self, matcher: Matcher, checks: Checks) -> None:
+        self._matcher, self._checks = matcher, checks
+        self._mark: str | None = None
+
+    def read(self, table: Table) -> Decoded:
+        columns = self._checks.columns
+        cells = [_as_text(series) for series in table.find(self._matcher)]
+        x = np.empty((len(table), len(columns)), order="F")
+        for index, column in enumerate(columns):
+            x[:, index] = _cast(cells[index], column, self._mark == ",")
+        unread = np.flatnonzero(np.isnan(x).any(axis=0)).tolist()
+
+        # Files with semicolons come from places where 1.234 may be a thousand.
+        doubtful = table.separator == ";"
+        if self._mark is None and (unread or doubtful):
+            numeric = [i for i, c in enumerate(columns) if c.kind == "number" and cells[i].dtype == pl.String]
+            self._mark = decimal_mark([cells[index] for index in numeric])
+            if self._mark == "," or (self._mark is None and doubtful):
+                for index in numeric:
+                    x[:, index] = _cast(cells[index], columns[index], self._mark == ",", points=False)
+                unread = np.flatnonzero(np.isnan(x).any(axis=0)).tolist()
+        mark = self._mark or (None if doubtful else ".")
+        for index in unread:
+            rows = np.flatnonzero(np.isnan(x[:, index]))
+            x[rows, index] = _encode_each(cells[index].gather(rows), columns[index], mark)
+
+        allowed = self._checks.allowed(x)
+        good = np.asarray(allowed.all(axis=1))
+        ragged = list(table.ragged)
+        good[ragged], allowed[ragged] = False, True
+        return Decoded(x, good, self._problems(table, cells, x, allowed))
+
+    def _problems(self, table: Table, cells: list[pl.Series], x: Floats, allowed: Mask) -> Iterator[Problem]:
+        def in_cells() -> Iterator[Problem]:
+            for row, index, problem in self._checks.problems(x, allowed):
+                cell = cells[index][row]
+                text = "" if cell is None else str(cell)
+                ambiguous = x[row, index] == INVALID and is_ambiguous(text)
+                message = _AMBIGUOUS if ambiguous else problem.message
+                yield replace(problem, message=message, place=table.place(row), cell=text)
+
+        ragged = (Problem(why, row=row, place=table.place(row)) for row, why in table.ragged.items())
+        return heapq.merge(ragged, in_cells(), key=lambda problem: problem.row or 0)
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
+
+
+def _cast(cells: pl.Series, column: Column, comma: bool, points: bool = True) -> Floats | float:
+    """The cells that are plainly written, read at polars' speed. The rest are NaN, for `_encode_each`."""
+    if cells.dtype == pl.String and column.kind == "category":
+        cells = cells.cast(pl.Enum(column.categories), strict=False).to_physical()
+    elif cells.dtype == pl.String:
+        if comma or not points:
+            cells = cells.str.replace(".", "?", literal=True)
+        if comma:
+            cells = cells.str.replace(",", ".", literal=True)
+        numbers = cells.cast(pl.Float64, strict=False)
+        cells = cells.str.strip_chars() if numbers.null_count() > cells.null_count() else numbers
+    elif column.kind == "category" or not cells.dtype.is_numeric():
+        return np.nan
+    return cells.cast(pl.Float64, strict=False).to_numpy()
+
+
+def _encode_each(cells: pl.Series, column: Column, mark: str | None) -> list[float] | float:
+    if not (cells.dtype in (pl.String, pl.Boolean, pl.Null) or cells.dtype.is_numeric()):
+        return INVALID
+
+    @cache
+    def encode(cell: object) -> float:
+        if isinstance(cell, str) and cell.strip().lower() == "nan" and cell not in column.codes:
+            return BLANK  # How numpy and R write a missing value in a file.
+        return column.encode(plain(cell, mark) if isinstance(cell, str) and column.kind == "number" else cell)
+
+    return list(map(encode, cells.to_list()))

@@ -1,0 +1,144 @@
+"""Reads delimited text as people save it, a block at a time."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, BinaryIO, TextIO
+
+import charset_normalizer
+import numpy as np
+import polars as pl
+
+from models.errors import InvalidInputError, Problem
+from models.names import Matcher
+from models.tables.table import HEADER_SEARCH_LINES, Table, empty_table, from_rows, header_score, or_empty, read_header
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+BLOCK_CHARACTERS = 4_000_000
+_SEPARATORS = ",;\t|"
+_LONGEST_HEADER = 100_000
+_FEW_LINES = 64  # Up to here the csv module beats the fixed cost of calling polars.
+_NOT_TEXT = (
+    "This is not a table of text in {}. Save it as CSV in UTF-8, or name its encoding "
+    "(--encoding on the command line, charset= in Content-Type)."
+)
+
+
+def read_text(stream: BinaryIO, expected: Matcher, encoding: str | None = None) -> Iterator[Table]:
+    """`stream` must be seekable. The `expected` names find the header and the separator."""
+    encoding = encoding or _detect_encoding(stream)
+    try:
+        text = io.TextIOWrapper(stream, encoding)
+    except (LookupError, ValueError):
+        raise InvalidInputError("That encoding is unknown. Use a name such as utf-8 or cp1251.") from None
+    try:
+        head = _head(text, encoding)
+        index, separator = _find_header(head, expected)
+        reader = _reader(chain(head[index:], text), separator)
+        header = read_header(_next_row(reader, index + 1), expected, f"line {index + 1}")
+        empty, line = empty_table(header, "line", separator), index + reader.line_num
+        yield from or_empty(_blocks(text, "".join(head[line:]), line, empty), empty)
+    except UnicodeError:
+        raise InvalidInputError(_NOT_TEXT.format(encoding)) from None
+    finally:
+        if not stream.closed:
+            text.detach()  # The stream is the caller's to close.
+
+
+def _detect_encoding(stream: BinaryIO) -> str:
+    sample = stream.read(32 * 2**20)
+    while sample[-1:] >= b"\x80" and (more := stream.read(2)):  # Do not cut a character in two.
+        sample += more
+    stream.seek(0)
+    # Tables of numbers and symbols look like noise to the library, so no amount of that may disqualify.
+    best = charset_normalizer.from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
+    ).best()
+    if best is None:
+        raise InvalidInputError(_NOT_TEXT.format("UTF-8, UTF-16 or Windows-1252"))
+    return best.encoding
+
+
+def _head(text: TextIO, encoding: str) -> list[str]:
+    head = [text.readline(_LONGEST_HEADER).removeprefix("\ufeff")]
+    while len(head) < HEADER_SEARCH_LINES and head[-1].endswith("\n"):
+        head.append(text.readline(_LONGEST_HEADER))
+    if any("\0" in line for line in head):
+        raise InvalidInputError(_NOT_TEXT.format(encoding))
+    return head
+
+
+def _find_header(head: list[str], expected: Matcher) -> tuple[int, str]:
+    best, found = (0, 0), (0, ",")
+    for index, line in enumerate(head):
+        for separator in [separator for separator in _SEPARATORS if separator in line] or ",":
+            score = header_score(next(csv.reader([line], delimiter=separator, skipinitialspace=True)), expected)
+            if score > best:
+                best, found = score, (index, separator)
+        if best[0] == len(expected.columns) > 1:
+            break
+    if len(head[found[0]]) >= _LONGEST_HEADER:
+        raise InvalidInputError(f"The header row may have at most {_LONGEST_HEADER:,} characters.")
+    return found
+
+
+def _reader(lines: Iterator[str], separator: str) -> "Reader":
+    # Strict, or an unclosed quote would silently swallow the rows after it.
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _next_row(reader: Iterator[list[str]], line: int) -> list[str]:
+    try:
+        return next(reader, [])
+    except csv.Error as error:
+        message = f"Cannot be read ({error}). Look for a quote that is not closed, or text after a closing one."
+        raise InvalidInputError([Problem(message, place=f"line {line}")]) from None
+
+
+def _blocks(text: TextIO, start: str, line: int, empty: Table) -> Iterator[Table]:
+    """The rows after `line`; `start` is the text that was read ahead."""
+    while block := start + text.read(BLOCK_CHARACTERS) + text.readline():
+        start = ""
+        count = block.count("\n") + (not block.endswith("\n"))
+        if count > _FEW_LINES and (table := _regular_block(block, count, line, empty)):
+            yield table
+            line += count
+        else:
+            reader = _reader(chain(io.StringIO(block), text), empty.separator)  # A quote may run past the block.
+            yield from from_rows(empty, _numbered(reader, count, line))
+            line += reader.line_num
+
+
+def _numbered(reader: "Reader", count: int, line: int) -> Iterator[tuple[int, list[str]]]:
+    while reader.line_num < count:
+        number = line + reader.line_num + 1
+        yield number, _next_row(reader, number)
+
+
+def _regular_block(block: str, count: int, line: int, empty: Table) -> Table | None:
+    """The block read by polars, if it is one full row a line. Polars would pad short rows silently."""
+    separator, width = empty.separator, len(empty.header)
+    first = block[: block.index("\n")]
+    fields = width + ('"' not in first and first.count(separator) == width)  # Allow a trailing separator.
+    quoted = '"' in block
+    if len(block) < count * fields or block[0] == "\ufeff" or (quoted and (block.count('"') % 2 or ' "' in block)):
+        return None
+    try:
+        schema = dict.fromkeys(map(str, range(fields)), pl.String)
+        # The blank first line stops polars from taking the first bytes for a compressed file's signature.
+        frame = pl.read_csv(f"\n{block}".encode(), has_header=False, separator=separator, schema=schema, skip_lines=1)
+    except pl.exceptions.PolarsError:
+        return None
+    columns, lines = frame.get_columns(), np.arange(line + 1, line + 1 + count)
+    if frame.height != count or any(column.null_count() < count for column in columns[width:]):
+        return None
+    if (columns[width - 1].fill_null("").str.strip_chars() == "").any():
+        if quoted or block.count(separator) != count * (fields - 1):
+            return None
+        filled = frame.select(pl.any_horizontal(pl.all().fill_null("").str.strip_chars() != "")).to_series()
+        columns, lines = frame.filter(filled).get_columns(), lines[filled.to_numpy()]
+    return replace(empty, columns=columns[:width], lines=lines)

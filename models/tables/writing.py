@@ -1,0 +1,116 @@
+"""Answers as tables, and tables as files that appear whole or not at all."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from models.answer import Coded, FlatAnswer
+from models.columns import NUMBER, Column
+from models.errors import InvalidInputError, RefusedError
+from models.names import Matcher, beside
+from models.tables.table import Table
+
+_XLSX_ROWS = 1_048_575
+_FORMULA = r"^[=+\-@\t\r]"
+
+
+def kept_columns(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:
+    """The input columns to carry into the answer, under the names that the caller gave."""
+    kept = {name: table.find(Matcher([Column(name=name)]))[0] for name in names}
+    for name, cells in kept.items():
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+            raise InvalidInputError(f"The column {name!r} cannot be kept: it must hold text, numbers or dates.")
+    return kept
+
+
+def to_frame(answer: FlatAnswer, kept: Mapping[str, Any]) -> pl.DataFrame:
+    columns = {
+        name: pl.Series(column.values).gather(column.codes) if isinstance(column, Coded) else column
+        for name, column in answer.items()
+    }
+    return pl.DataFrame(beside(kept.items(), answer) | columns)
+
+
+def _defused(cells: pl.Series) -> pl.Series:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    cells = cells.cast(pl.String)
+    if (risky := cells.str.contains(_FORMULA)).any():
+        risky &= ~cells.str.replace(",", ".", literal=True).str.contains(f"^(?:{NUMBER.pattern})$")
+        cells = ("'" + cells).zip_with(risky.fill_null(False), cells)
+    return cells.set(cells == "", None)  # Polars would write an empty text as a pair of quotes.
+
+
+def write_csv(frame: pl.DataFrame, stream: BinaryIO, header: bool = True, separator: str = ",") -> None:
+    names = [f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name for name in frame.columns]
+    columns = beside(zip(names, map(_defused, frame), strict=True), ())
+    pl.DataFrame(columns).write_csv(stream, include_header=header, separator=separator)
+
+
+def _write_xlsx(scan: pl.LazyFrame, path: Path) -> None:
+    import xlsxwriter
+
+    if scan.select(pl.len()).collect().item() > _XLSX_ROWS:
+        raise RefusedError(f"A worksheet holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet instead.")
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    options |= {"nan_inf_to_errors": True, "remove_timezone": True}
+    with xlsxwriter.Workbook(path, {**options, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, type(sheet).write_string)  # Else "{=...}" becomes an array formula.
+        sheet.write_row(0, 0, scan.collect_schema().names())
+        rows = (row for block in scan.collect_batches() for row in block.iter_rows())
+        for number, row in enumerate(rows, 1):
+            sheet.write_row(number, 0, row)
+
+
+def _write_json(scan: pl.LazyFrame, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as stream:
+        stream.write("[")
+        for number, block in enumerate(block for block in scan.collect_batches() if block.height):
+            stream.write("," * bool(number) + block.write_json()[1:-1])
+        stream.write("]\n")
+
+
+_SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
+_SINKS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
+    ".parquet": pl.LazyFrame.sink_parquet,
+    ".arrow": pl.LazyFrame.sink_ipc,
+    ".feather": pl.LazyFrame.sink_ipc,
+    ".json": _write_json,
+    ".jsonl": pl.LazyFrame.sink_ndjson,
+    ".xlsx": _write_xlsx,
+}
+
+
+@contextmanager
+def table_file(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """A function that adds a block to the file. The file takes its name only once all has gone well."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_SEPARATORS, *_SINKS):
+        raise RefusedError(f"Cannot write {path}: its extension must be one of {' '.join([*_SEPARATORS, *_SINKS])}.")
+    path = path.resolve()
+    if not path.parent.is_dir() or path.is_dir():
+        raise RefusedError(f"Cannot write {path}: name a file in a folder that exists.")
+    with tempfile.TemporaryDirectory(prefix=".rowcast-", dir=path.parent) as scratch:
+        whole = Path(scratch, "whole")
+        pieces: list[Path] = []
+
+        def add(frame: pl.DataFrame) -> None:
+            if suffix in _SEPARATORS:
+                with whole.open("ab") as stream:
+                    write_csv(frame, stream, stream.tell() == 0, _SEPARATORS[suffix])
+            else:  # Polars cannot append to these formats, but it can stream pieces into them.
+                pieces.append(Path(scratch, str(len(pieces))))
+                frame.write_ipc(pieces[-1])
+
+        yield add
+        if pieces:
+            _SINKS[suffix](pl.scan_ipc(pieces, glob=False), whole)
+        if path.exists():
+            whole.chmod(path.stat().st_mode)  # Replacing a private file must not make it public.
+        whole.replace(path)
