@@ -1,0 +1,1 @@
+"""Turns a recipe and a table into a model."""

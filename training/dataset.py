@@ -1,0 +1,137 @@
+"""Reads a table as a recipe's training rows, and learns what the features look like."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from models.columns import BLANK_MARKS, NUMBER, Column, Feature, Floats, Target, category_key
+from models.errors import InvalidInputError
+from models.names import Matcher
+from models.tables.labelled import Labelled, expected_columns, has_column, read_labelled, read_whole
+from models.tables.table import Table
+from training.recipe import Recipe
+
+MIN_ROWS = 20
+MAX_CLASSES = 100
+_MAX_BACKGROUND_ROWS = 20
+_SMALLEST_GROUP = 5  # The median of fewer rows would give one of them away.
+
+AnyColumn = TypeVar("AnyColumn", bound=Column)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: tuple[Column, ...]  # With their categories, and optional where the table has blanks.
+    target: Target
+    rows: Labelled
+
+    def sha256(self) -> str:
+        """Of what was read, so that another way of saving the same table does not count as new data."""
+        digest = hashlib.sha256(repr([[c.categories for c in self.features], self.target.classes]).encode())
+        for array in (self.rows.x, self.rows.values, self.rows.classes):
+            digest.update(b"" if array is None else np.nan_to_num(array, nan=np.inf).tobytes())
+        return digest.hexdigest()
+
+
+def read_table(recipe: Recipe, encoding: str | None = None) -> Table:
+    return read_whole(Path(recipe.data.file), expected_columns(recipe.features, recipe.target), encoding)
+
+
+def to_dataset(recipe: Recipe, table: Table) -> Dataset:
+    table.find(Matcher(recipe.features))  # Names all that are missing, at once.
+    target = _with_categories(recipe.target, table)
+    if target.label:
+        target = target.model_copy(update={"label": _with_categories(target.label, table)})
+    features = [_with_categories(column, table) for column in recipe.features]
+    rows = read_labelled(table, [column.model_copy(update={"optional": True}) for column in features], target)
+    require_rows(len(rows), f"rows that have a {target.name}")
+    _check_answers(rows, target)
+
+    blanks = dict(zip((column.name for column in features), np.isnan(rows.x).sum(axis=0).tolist(), strict=True))
+    if empty := [name for name, count in blanks.items() if count == len(rows)]:
+        raise InvalidInputError(f"Every cell of {empty[0]} is blank. Fill it, or leave it out with --drop.")
+    notes = [f"{name}: {count:,} blanks, imputed with its typical value." for name, count in blanks.items() if count]
+    features = [c.model_copy(update={"optional": True}) if blanks[c.name] else c for c in features]
+    return Dataset(tuple(features), target, replace(rows, notes=(*rows.notes, *notes)))
+
+
+def require_rows(count: int, what: str) -> None:
+    if count < MIN_ROWS:
+        raise InvalidInputError(f"Too few rows: the table has {count} {what}, and training needs {MIN_ROWS} or more.")
+
+
+def _check_answers(rows: Labelled, target: Target) -> None:
+    if rows.values is not None and np.ptp(rows.values) == 0:
+        raise InvalidInputError(f"{target.name} has only one value, so there is nothing to learn.")
+    if rows.classes is None or not (column := target.class_column):
+        return
+    if (rows.classes < 0).any():
+        raise InvalidInputError(f"{column.name} holds a class that the recipe's `categories` do not list.")
+    if (count := len(np.unique(rows.classes))) < 2:
+        raise InvalidInputError(f"{column.name} has only one class, and training needs two or more.")
+    if count > min(MAX_CLASSES, len(rows) // 2):
+        raise InvalidInputError(
+            f"{column.name} has {count:,} different values in {len(rows):,} rows: too many for classes (the limit "
+            f"is {MAX_CLASSES}, and half the rows). Is it the right target? For a number, use --task regression."
+        )
+
+
+def _with_categories(column: AnyColumn, table: Table) -> AnyColumn:
+    if column.kind != "category" or column.categories or not has_column(table, column):
+        return column
+    return column.model_copy(update={"categories": categories(table.find(Matcher([column]))[0], table)})
+
+
+def categories(cells: pl.Series, table: Table) -> tuple[str, ...]:
+    """A column's distinct values, in order, without its blanks."""
+    values = cells.unique(maintain_order=True).drop_nulls().to_list()
+    texts = (str(value).lower() if isinstance(value, bool) else str(value) for value in values)
+    spellings: dict[str, str] = {}
+    for text in map(category_key if cells.dtype.is_numeric() else str.strip, texts):
+        if text.lower() not in BLANK_MARKS and text not in ("nan", "NaN"):
+            spellings.setdefault(category_key(text), text)
+    if "NA" in spellings and _na_is_blank([text for text in spellings if text != "NA"], table):
+        del spellings["NA"]
+    return tuple(sorted(spellings.values(), key=lambda text: (float(text) if NUMBER.fullmatch(text) else np.inf, text)))
+
+
+def _na_is_blank(others: list[str], table: Table) -> bool:
+    """NA is a category, such as Namibia, unless it stands among words in a file that uses it for missing numbers."""
+    if all(text.isupper() and 2 <= len(text) <= 4 for text in others):
+        return False
+    texts = (cells.str.strip_chars() for cells in table.columns if cells.dtype == pl.String)
+    return any((cells == "NA").any() and cells.str.contains(r"^-?[0-9.,]+$").any() for cells in texts)
+
+
+def describe(columns: Sequence[Column], x: Floats) -> tuple[Feature, ...]:
+    """The columns with the range and typical value of these rows."""
+    features = []
+    for column, cells in zip(columns, x.T, strict=True):
+        seen = cells[cells >= 0] if column.kind == "category" else cells[~np.isnan(cells)]
+        seen = seen if len(seen) else np.zeros(1)
+        low, high = (0, len(column.categories) - 1) if column.kind == "category" else (seen.min(), seen.max())
+        features.append(Feature(**column.model_dump(), low=low, high=high, typical=_typical(column, seen)))
+    return tuple(features)
+
+
+def _typical(column: Column, cells: Floats) -> float:
+    if column.kind == "number" and not column.choices:
+        return float(np.clip(float(f"{np.median(cells):.12g}"), cells.min(), cells.max()))
+    values, counts = np.unique(cells, return_counts=True)
+    return float(values[counts.argmax()])
+
+
+def background(features: Sequence[Feature], rows: Labelled) -> tuple[tuple[float, ...], ...]:
+    """Typical rows for explanations: one per class, or one per third of the target. `rows` has no blanks."""
+    if rows.classes is not None:
+        common = np.argsort(-np.bincount(rows.classes), kind="stable")[:_MAX_BACKGROUND_ROWS]
+        groups = [rows.x[rows.classes == code] for code in sorted(common)]
+    else:
+        groups = np.array_split(rows.x[np.argsort(np.asarray(rows.values), kind="stable")], 3)
+    groups = [group for group in groups if len(group) >= _SMALLEST_GROUP] or [rows.x]
+    return tuple(tuple(map(_typical, features, group.T)) for group in groups)
