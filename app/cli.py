@@ -1,0 +1,179 @@
+"""The command line's options. Each command imports its work when it runs, so that the others start quickly."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from app.cpus import limit_threads
+from models.errors import RefusedError, RowcastError
+
+cli = typer.Typer(
+    help="Turn a table into a prediction API. Start with `rowcast train`, then `rowcast serve`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+StoreOption = Annotated[Path, Option("--store", envvar="ROWCAST_STORE", metavar="DIR", help="The folder of models.")]
+Name = Annotated[str, Argument(help="The model, as `rowcast list` names it.")]
+Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+STORE = Path("artifacts")
+
+
+@cli.command()
+def train(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[NAME | RECIPE.toml]...", help="By default, the three built-ins.")
+    ] = None,
+    data: Annotated[Path | None, Option(metavar="FILE", help="Train on this CSV, TSV, Parquet or xlsx file.")] = None,
+    target: Annotated[str | None, Option(metavar="COL", help="Work out a new recipe to predict this column.")] = None,
+    drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
+    category: Annotated[
+        list[str] | None, Option(metavar="COL", help="Treat this column as categories. Repeatable.")
+    ] = None,
+    task: Annotated[
+        Literal["regression", "classification"] | None, Option(help="By default, text or two values are classes.")
+    ] = None,
+    baseline: Annotated[bool, Option("--baseline", help="Use the built-ins' baseline recipes.")] = False,
+    promote: Annotated[bool, Option("--promote", help="Make the version live. A first version always is.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Train even if such a version exists, and promote even if it breaks callers.")
+    ] = False,
+    device: Annotated[str, Option(help="Where networks train: cpu, cuda, cuda:N or auto.")] = "cpu",
+    encoding: Encoding = None,
+    store: StoreOption = STORE,
+) -> None:
+    """Train and publish new versions."""
+    try:
+        from app.commands.train import Options, run
+    except ModuleNotFoundError as error:
+        raise RefusedError(
+            f"Training needs {error.name}: use a full install of rowcast, or its `train` image."
+        ) from None
+
+    options = Options(data, target, drop or [], category or [], task, baseline, promote, force, device, encoding)
+    run(store, names or [], options)
+
+
+@cli.command()
+def serve(
+    host: Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")] = None,
+    port: Annotated[int | None, Option(help="[default: 8000]")] = None,
+    workers: Annotated[int | None, Option(help="Processes; about one per core. [default: 1]")] = None,
+    device: Annotated[str | None, Option(help="cpu, cuda, cuda:N or auto. [default: cpu]")] = None,
+    root_path: Annotated[str | None, Option(help="The path prefix that a proxy serves this under.")] = None,
+    access_log: Annotated[bool | None, Option(help="Log every request. [default: off]")] = None,
+    log_format: Annotated[Literal["text", "json"] | None, Option(help="[default: text]")] = None,
+    store: StoreOption = STORE,
+) -> None:
+    """Serve every model in the store.
+
+    Each option is also a variable, such as ROWCAST_PORT. Set ROWCAST_API_KEY to require a key.
+    docs/operating.md lists the other settings.
+    """
+    from app.settings import load_settings
+
+    settings = load_settings(
+        store=store,
+        host=host,
+        port=port,
+        workers=workers,
+        device=device,
+        root_path=root_path,
+        access_log=access_log,
+        log_format=log_format,
+    )
+    limit_threads(settings.workers)
+    from app import workers as serving
+
+    serving.serve(settings)
+
+
+@cli.command("list")
+def list_versions(store: StoreOption = STORE) -> None:
+    """Show the models and their versions, which is live, and their held-out scores."""
+    from app.commands import versions
+
+    versions.show(store)
+
+
+@cli.command()
+def promote(
+    name: Name,
+    version: Annotated[int, Argument(help="An older version is the rollback.")],
+    force: Annotated[bool, Option("--force", help="Even if it would break today's callers.")] = False,
+    store: StoreOption = STORE,
+) -> None:
+    """Verify a version and make it live. Running servers follow within 2 s."""
+    from app.commands import versions
+
+    versions.promote(store, name, version, force)
+
+
+@cli.command()
+def remove(
+    name: Name,
+    version: Annotated[int | None, Argument(help="By default, the whole model.")] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    store: StoreOption = STORE,
+) -> None:
+    """Delete a version that is not live, or a whole model."""
+    from app.commands import versions
+
+    versions.remove(store, name, version, yes)
+
+
+@cli.command()
+def evaluate(
+    name: Name,
+    file: Annotated[Path, Argument(help="A table that holds the features and the target.")],
+    version: Annotated[list[int] | None, Option(help="Repeatable. By default, the live and the newest.")] = None,
+    encoding: Encoding = None,
+    store: StoreOption = STORE,
+) -> None:
+    """Score versions and strategies side by side on one labelled file."""
+    limit_threads()
+    from app.commands.evaluate import run
+
+    run(store, name, file, version or [], encoding)
+
+
+@cli.command()
+def predict(
+    name: Name,
+    file: Annotated[Path, Argument(help="CSV, TSV, Parquet, Arrow or xlsx; - is standard input.", allow_dash=True)],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", help="A .csv, .tsv, .parquet, .arrow, .json(l) or .xlsx file. [default: CSV to stdout]"
+        ),
+    ] = None,
+    strategy: Annotated[str | None, Option(help="By default, the version's own default.")] = None,
+    version: Annotated[int | None, Option(help="By default, the live version.")] = None,
+    keep: Annotated[list[str] | None, Option(metavar="COL", help="Carry this column over. Repeatable.")] = None,
+    rejects: Annotated[Path | None, Option(help="Put bad rows here, with reasons, and score the rest.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Add each feature's contribution.")] = False,
+    encoding: Encoding = None,
+    store: StoreOption = STORE,
+) -> None:
+    """Score a file without a server."""
+    limit_threads()
+    from app.commands.predict import run
+    from models.store import Store
+
+    run(Store(store).load(name, version), strategy, explain, file, encoding, keep or [], output, rejects)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch files are removed.
+    try:
+        cli()
+    except RowcastError as error:
+        sys.exit(f"rowcast: {error}")
+    except OSError as error:
+        sys.exit(f"rowcast: {error.filename}: {error.strerror}." if error.filename else f"rowcast: {error}")

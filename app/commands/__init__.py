@@ -1,0 +1,1 @@
+"""What each command does, once `app.cli` has read its options."""

@@ -1,0 +1,30 @@
+"""`rowcast evaluate`: versions and strategies side by side on one labelled file."""
+
+from pathlib import Path
+
+from app.commands.display import print_scores, say
+from models.errors import InvalidInputError
+from models.scores import predict_outputs, score
+from models.store import Store
+from models.tables.labelled import expected_columns, read_labelled, read_whole
+
+
+def run(root: Path, name: str, file: Path, versions: list[int], encoding: str | None) -> None:
+    store = Store(root)
+    live = store.live(name)
+    models = [store.load(name, version) for version in sorted({*(versions or [live, store.versions(name)[-1]])})]
+    table = read_whole(file, expected_columns(models[0].features, models[0].target), encoding)
+    results: list[tuple[dict[str, object], dict[str, float]]] = []
+    notes: dict[str, None] = {}
+    for model in models:
+        rows = read_labelled(table, model.features, model.target)
+        if not len(rows):
+            raise InvalidInputError(f"{file} has no rows with a {model.target.name} to score against.")
+        notes |= dict.fromkeys(rows.notes)
+        for strategy in model.predictors:
+            labels = {"version": f"{model.version}{' (live)' * (model.version == live)}", "strategy": strategy}
+            scores = score(predict_outputs(model, rows.x, strategy), rows.values, rows.classes)
+            results.append(({**labels, "rows": len(rows)}, scores))
+    for note in notes:
+        say(note)
+    print_scores(results)

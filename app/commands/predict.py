@@ -1,0 +1,95 @@
+"""`rowcast predict`: scores a file a block at a time, with the server's reading, checks and numbers."""
+
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import combinations, islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from app.commands.display import progress_bar, say
+from models.answer import flatten
+from models.errors import MAX_PROBLEMS, InvalidInputError, Problem, RefusedError
+from models.model import Model
+from models.names import beside
+from models.tables.files import read_file
+from models.tables.matrix import Decoded, MatrixReader
+from models.tables.table import Table
+from models.tables.writing import kept_columns, table_file, to_frame
+
+
+def run(
+    model: Model,
+    strategy: str | None,
+    explain: bool,
+    file: Path,
+    encoding: str | None,
+    keep: list[str],
+    output: Path | None,
+    rejects: Path | None,
+) -> None:
+    strategy = model.strategy(strategy)
+    output = None if str(output) == "-" else output
+    _require_distinct([Path("/dev/stdin") if str(file) == "-" else file, output, rejects])
+    reader = MatrixReader(model.matcher, model.checks)
+    problems: list[Problem] = []
+    scored = rejected = 0
+    with ExitStack() as stack:
+        write = stack.enter_context(table_file(output or stack.enter_context(_then_to_stdout())))
+        reject = stack.enter_context(table_file(rejects)) if rejects else None
+        progress = stack.enter_context(progress_bar("Scoring"))
+        for table in read_file(file, model.matcher, encoding):
+            decoded, kept = reader.read(table), kept_columns(table, keep)
+            x, good = decoded.x, decoded.good
+            if reject:
+                reject(_rejected(table, decoded))
+                x, kept = x[good], {name: cells.filter(good) for name, cells in kept.items()}
+            else:
+                problems += islice(decoded.problems, MAX_PROBLEMS)
+            if len(problems) >= MAX_PROBLEMS:
+                break
+            if not problems:
+                write(to_frame(flatten(model.predict(x, strategy, explain)), kept))
+            scored, rejected = scored + len(x), rejected + len(table) - len(x)
+            progress(table.done, 1)
+        if problems:
+            raise RefusedError(
+                f"{file} has bad rows:\n{InvalidInputError(problems)}\n"
+                "Nothing was written. Mend them, or add --rejects FILE to score the rest."
+            )
+    rest = f"; {rejected:,} rejected rows are in {rejects}" if rejects else ""
+    say(f"Scored {scored:,} rows with {model.name} version {model.version}, strategy {strategy}{rest}.")
+
+
+def _require_distinct(paths: list[Path | None]) -> None:
+    for one, other in combinations(filter(None, paths), 2):
+        if one.resolve() == other.resolve() or (one.exists() and other.exists() and one.samefile(other)):
+            raise RefusedError(f"{other} would overwrite {one}. Input, output and rejects must be different files.")
+
+
+@contextmanager
+def _then_to_stdout() -> Iterator[Path]:
+    """A file that is copied to stdout once it is whole, so that a pipe never gets half an answer."""
+    with tempfile.TemporaryDirectory(prefix="rowcast-") as folder:
+        yield (path := Path(folder, "answer.csv"))
+        with path.open("rb") as stream:
+            shutil.copyfileobj(stream, sys.stdout.buffer)
+
+
+def _rejected(table: Table, decoded: Decoded) -> pl.DataFrame:
+    """The bad rows as they came, then where each was and why."""
+    reasons = defaultdict(list)
+    for problem in decoded.problems:
+        reasons[problem.row].append(f"{problem.column}: {problem.message}" if problem.column else problem.message)
+    rows = np.flatnonzero(~decoded.good)
+    why = {
+        table.unit: table.lines[rows],
+        "reason": pl.Series([" ".join(reasons[row]) for row in rows.tolist()], dtype=pl.String),
+    }
+    cells = (column.gather(rows) for column in table.columns)
+    return pl.DataFrame(beside(zip(table.header, cells, strict=True), why) | why)

@@ -1,0 +1,66 @@
+"""`rowcast list`, `promote` and `remove`."""
+
+import contextlib
+from pathlib import Path
+
+import typer
+
+from app.commands.display import print_scores, say
+from models.compatibility import breaking_changes
+from models.errors import DamagedVersionError, RefusedError
+from models.store import Store
+
+
+def show(root: Path) -> None:
+    store = Store(root)
+    if not store.names():
+        say(f"The store {root} holds no models. Run `rowcast train`.")
+    damage = []
+    for name in store.names():
+        for version in store.versions(name):
+            try:
+                show_version(store, name, version)
+            except DamagedVersionError as error:
+                damage.append(str(error))
+    if damage:
+        raise DamagedVersionError("\n".join(dict.fromkeys(damage)))
+
+
+def show_version(store: Store, name: str, version: int) -> None:
+    manifest = store.manifest(name, version)
+    marks = ["live"] * (store.has_live(name) and store.live(name) == version)
+    marks += ["baseline"] * bool(manifest.recipe.get("baseline"))
+    print(f"{name} version {version}", *(f"({mark})" for mark in marks), f"trained {manifest.created}")
+    print(manifest.scoring)
+    print_scores(
+        [
+            ({"strategy": f"{strategy} (default)" if strategy == manifest.default_strategy else strategy}, s.scores)
+            for strategy, s in manifest.strategies.items()
+        ]
+    )
+    print()
+
+
+def promote(root: Path, name: str, version: int, force: bool) -> None:
+    store = Store(root)
+    candidate = store.manifest(name, version)
+    with contextlib.suppress(DamagedVersionError):  # Promotion is the way out of a damaged live version.
+        if not force and (changes := breaking_changes(store.manifest(name), candidate)):
+            raise RefusedError(
+                f"{name} version {version} would break callers of version {store.live(name)}: {'; '.join(changes)}. "
+                f"To make it live anyway: rowcast promote {name} {version} --force"
+            )
+    store.promote(name, version)
+    say(f"{name} version {version} is live.")
+
+
+def remove(root: Path, name: str, version: int | None, confirmed: bool) -> None:
+    store = Store(root)
+    doomed = store.removable(name, version)
+    what = f"{name} version {version}" if version else f"{name} and its {len(doomed)} version(s)"
+    with contextlib.suppress(typer.Abort):  # Nobody is there to answer.
+        confirmed = confirmed or typer.confirm(f"Delete {what} for good?", err=True)
+    if not confirmed:
+        raise RefusedError("Nothing was removed. To remove without being asked, add --yes.")
+    store.remove(name, version)
+    say(f"Removed {what}.")

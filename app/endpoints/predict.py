@@ -1,0 +1,88 @@
+"""The ordinary way to the handler: an ASGI endpoint that FastAPI routes to."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from time import monotonic
+
+from starlette.types import Receive, Scope, Send
+
+from app.handler import Exchange, Handler, route_key
+from app.replies import Reply
+from app.route import Query, parse_query
+from models.errors import InvalidInputError, RowcastError
+
+_PIECE_BYTES = 2**19
+
+
+def protocol_version(text: str | None) -> int | None:
+    """The protocol's versions are strings. One that is no number becomes 0, which no model has."""
+    return None if text is None else int(text) if re.fullmatch("[0-9]{1,30}", text) else 0
+
+
+@dataclass(frozen=True)
+class PredictEndpoint:
+    handler: Handler
+    protocol: bool
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        handler, headers, query = self.handler, dict(scope["headers"]), scope["query_string"]
+        key = route_key(scope["raw_path"] + (query and b"?" + query), headers)
+        replied: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        route = handler.routes.get(key)
+        try:
+            handler.authorize(headers)
+            if route is None:
+                route = await handler.route(
+                    key, scope["path_params"]["model"], self._query(scope), headers, self.protocol
+                )
+            exchange = handler.admit(route, headers, int(headers.get(b"content-length", 0)), replied.set_result)
+        except Exception as error:
+            await self._send(send, handler.refuse(route, error, self.protocol))
+            return
+        try:
+            if await self._read(exchange, receive):
+                await self._send(send, await asyncio.shield(replied))
+        finally:
+            handler.release(exchange)
+
+    def _query(self, scope: Scope) -> Query:
+        if not self.protocol:
+            return parse_query(scope["query_string"])
+        parse_query(scope["query_string"], known=())
+        return Query(version=protocol_version(scope["path_params"].get("version")))
+
+    async def _read(self, exchange: Exchange, receive: Receive) -> bool:
+        """Hands the body to the handler. False if the caller left, so that no reply will come."""
+        try:
+            while True:
+                async with asyncio.timeout(exchange.deadline - monotonic()):
+                    message = await receive()
+                if message["type"] == "http.disconnect":
+                    return False
+                self.handler.receive(exchange, message.get("body", b""))
+                if not message.get("more_body"):
+                    break
+            if b"upgrade" in exchange.headers and not exchange.size:  # httptools drops such a request's body.
+                raise InvalidInputError("Use plain HTTP/1.1: a request with an Upgrade header loses its body.")
+        except TimeoutError:
+            self.handler.fail(exchange, self.handler.stalled())
+        except RowcastError as error:
+            self.handler.fail(exchange, error)
+        else:
+            self.handler.submit(exchange)
+        return True
+
+    async def _send(self, send: Send, reply: Reply) -> None:
+        """In pieces, so that a large answer keeps its place in the budget until the caller has read it."""
+        size = len(reply.body)
+        headers = [*reply.headers, (b"content-length", b"%d" % size)]
+        try:
+            for start in range(0, size or 1, _PIECE_BYTES):
+                end = start + _PIECE_BYTES
+                async with asyncio.timeout(self.handler.settings.stall_seconds):
+                    if not start:
+                        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+                    await send({"type": "http.response.body", "body": reply.body[start:end], "more_body": end < size})
+        except TimeoutError:
+            return  # The caller stopped reading; uvicorn closes a connection whose answer is unfinished.

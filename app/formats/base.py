@@ -1,0 +1,57 @@
+"""What every format's reader gives, and every writer takes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+
+from app.replies import Headers, Reply
+from models.answer import Answer, FlatAnswer, flatten
+from models.columns import Floats
+from models.errors import TooLargeError
+
+JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
+
+
+class Rows(msgspec.Struct, frozen=True, gc=False):
+    """One request's rows."""
+
+    data: Any  # A buffer of float64 matrix entries, row after row: joining bytes is the cheapest way to batch.
+    count: int
+    single: bool = False  # A lone JSON object, not an array of one.
+    kept: Mapping[str, Any] | None = None
+    options: tuple[str | None, bool] | None = None  # The strategy and `explain`, where the body names them.
+    request: Any = None  # Whatever else the writer needs from the reader.
+
+
+class Reader(Protocol):
+    def read(self, body: bytes, headers: Mapping[bytes, bytes]) -> Rows: ...
+
+
+class Writer(Protocol):
+    def write(self, answer: Answer, requests: list[Rows], strategy: str, headers: Headers) -> list[Reply]:
+        """Shares a batch's answer out among its requests."""
+
+
+def as_buffer(x: Floats) -> Floats:
+    return np.ascontiguousarray(x).reshape(-1)
+
+
+def shares(answer: Answer, requests: list[Rows]) -> Iterator[tuple[Rows, FlatAnswer]]:
+    """Each request with its own rows of the answer, as a table's columns."""
+    flat, start = flatten(answer), 0
+    for rows in requests:
+        yield rows, {name: column[start : start + rows.count] for name, column in flat.items()}
+        start += rows.count
+
+
+def too_many_rows(limit: int) -> TooLargeError:
+    return TooLargeError(f"A request may hold at most {limit:,} rows (ROWCAST_MAX_ROWS). Send it in parts.")
+
+
+def body_too_large(limit: int) -> TooLargeError:
+    return TooLargeError(
+        f"A body may hold at most {limit:,} bytes ({limit / 2**20:.3g} MiB), also once decompressed "
+        "(ROWCAST_MAX_BODY_BYTES). Send it in parts."
+    )

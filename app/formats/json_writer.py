@@ -1,0 +1,62 @@
+"""Writes predictions as JSON objects."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from app.formats.base import Rows
+from app.replies import JSON, Headers, Reply
+from models.answer import Answer, Coded, Explanation, Keyed
+from models.columns import Floats
+from models.model import Model
+from models.names import beside
+
+_encode = msgspec.json.Encoder().encode
+
+
+@lru_cache(maxsize=256)
+def _struct(names: tuple[str, ...]) -> Any:
+    """Makes objects with these keys, in a third of the time that dicts take."""
+    if not all(name.isprintable() and not {'"', "\\"} & set(name) for name in names):  # msgspec refuses these.
+        return lambda *values: dict(zip(names, values, strict=True))
+    rename = {f"f{i}": name for i, name in enumerate(names)}
+    return msgspec.defstruct("Object", list(rename), rename=rename, gc=False)
+
+
+def _cells(column: Floats | Coded | Keyed | Explanation) -> Iterable[Any]:
+    if isinstance(column, Keyed):
+        return map(_struct(column.keys), *column.numbers.T.tolist())
+    if isinstance(column, Explanation):
+        return map(_struct(("base", "contributions")), column.base.tolist(), _cells(column.contributions))
+    cells: list[Any] = column.tolist()
+    return cells
+
+
+class JsonWriter:
+    def __init__(self, model: Model) -> None:
+        self._openings = {
+            strategy: _encode({"model": model.name, "version": model.version, "strategy": strategy})[:-1]
+            for strategy in model.predictors
+        }
+
+    def write(self, answer: Answer, requests: list[Rows], strategy: str, headers: Headers) -> list[Reply]:
+        opening, headers = self._openings[strategy], (JSON, *headers)
+        names, columns = tuple(answer), list(map(_cells, answer.values()))
+        if kept := requests[0].kept:  # The requests of a batch share their URL, so all keep the same columns.
+            cells = ([cell for rows in requests for cell in (rows.kept or {})[name]] for name in kept)
+            inputs = beside(zip(kept, cells, strict=True), names)
+            names, columns = (*inputs, *names), [*inputs.values(), *columns]
+        predictions = map(_struct(names), *columns)
+        return [
+            Reply(
+                200,
+                headers,
+                b'%s,"prediction":%s}' % (opening, _encode(next(predictions)))
+                if rows.single
+                else b'%s,"predictions":%s}' % (opening, _encode([*islice(predictions, rows.count)])),
+            )
+            for rows in requests
+        ]

@@ -1,0 +1,17 @@
+"""The app for any ASGI server, configured by the environment: `uvicorn app.main:app`."""
+
+from app.cpus import limit_threads
+
+limit_threads()
+
+from app import logs  # noqa: E402 - numpy sizes its thread pool when it is imported
+from app.api import create_app  # noqa: E402
+from app.settings import load_settings  # noqa: E402
+from models.errors import RowcastError  # noqa: E402
+
+try:
+    settings = load_settings()
+    logs.configure(settings)
+    app = create_app(settings)
+except RowcastError as error:
+    raise SystemExit(str(error)) from None

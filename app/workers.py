@@ -1,0 +1,110 @@
+"""`rowcast serve`: opens the port, and keeps the workers running.
+
+uvicorn's supervisor cannot run our server class, keeps the port open while its workers drain, and kills a
+worker that holds the GIL for 5 s; hence this one.
+"""
+
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+import time
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from types import FrameType
+
+from app import logs
+from app.registry import Registry
+from app.settings import Settings
+from models import device
+from models.errors import RefusedError, RowcastError
+
+_RESTART_SECONDS = 1
+
+
+def serve(settings: Settings) -> None:
+    logs.configure(settings)
+    _exit_quietly_on_signals()
+    if settings.workers == 1:
+        from app.server import create_server
+
+        create_server(settings).run([_listen(settings)])
+        return
+    Registry(settings.model_copy(update={"device": "cpu"}))  # What would stop every worker is said once, here.
+    device.resolve(settings.device)
+    with tempfile.TemporaryDirectory(prefix="rowcast-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        _supervise(settings, _listen(settings))
+
+
+def _listen(settings: Settings) -> socket.socket:
+    host, port = settings.host, settings.port
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=4096)
+    except OSError as error:
+        raise RefusedError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from None
+    listener.setblocking(False)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    logs.log.info("Serving %s on %s (try it at %s/docs)", settings.store, address, address)
+    return listener
+
+
+def _exit_quietly_on_signals() -> None:
+    """uvicorn raises a signal again once it has shut down for it."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+
+
+def _work(settings: Settings, listener: socket.socket) -> None:
+    os.setpgrp()  # Ctrl-C then reaches a worker once, through the supervisor; twice would force it out.
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # So it may still write to the terminal.
+    logs.configure(settings)
+    _exit_quietly_on_signals()
+    from app.server import create_server
+
+    try:
+        create_server(settings).run([listener])
+    except RowcastError as error:
+        logs.log.error("%s", error)
+        sys.exit(1)
+
+
+def _supervise(settings: Settings, listener: socket.socket) -> None:
+    workers: list[BaseProcess] = []
+    stop_signals: list[int] = []
+    woken, wake = socket.socketpair()
+
+    def on_signal(number: int, _: FrameType | None) -> None:
+        stop_signals.append(number)
+        wake.send(b".")
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    while not stop_signals:
+        while len(workers) < settings.workers:
+            workers.append(multiprocessing.get_context("spawn").Process(target=_work, args=(settings, listener)))
+            workers[-1].start()
+        ended = wait([woken, *(worker.sentinel for worker in workers)])
+        for worker in [worker for worker in workers if worker.sentinel in ended]:
+            worker.join()
+            workers.remove(worker)
+            logs.log.warning("Worker %s ended with status %s", worker.pid, worker.exitcode)
+            if worker.exitcode == 1:  # It could not start, so do not spin.
+                wait([woken], _RESTART_SECONDS)
+
+    listener.close()  # Or the kernel would queue callers that no worker is left to accept.
+    deadline = time.monotonic() + settings.drain_seconds + settings.shutdown_seconds + 2
+    while workers := [worker for worker in workers if worker.is_alive()]:
+        if woken in wait([woken, *(worker.sentinel for worker in workers)], deadline - time.monotonic()):
+            woken.recv(1)
+            number = stop_signals.pop(0)
+        elif time.monotonic() >= deadline:
+            number = signal.SIGKILL
+        else:
+            continue
+        for worker in workers:
+            if worker.pid:
+                os.kill(worker.pid, number)
