@@ -1,0 +1,55 @@
+"""Seeded rows to send: varied, so that no cache or branch predictor can flatter a figure."""
+
+import numpy as np
+import polars as pl
+
+from benchmarks import ROOT
+
+DATA = ROOT / "training" / "data"
+WIDE_TARGET = "spend"
+
+
+def boston() -> pl.DataFrame:
+    """What the baseline was trained on: its 13 features, in its order."""
+    return pl.read_csv(DATA / "boston.csv", infer_schema_length=None).rename(str.lower).drop("medv")
+
+
+def houses(rows: int) -> pl.DataFrame:
+    return _vary(boston(), rows, exact={"chas", "rad"})
+
+
+def irises(rows: int) -> pl.DataFrame:
+    source = pl.read_csv(DATA / "iris.csv").drop("Id", "Species")
+    source.columns = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
+    return _vary(source, rows, exact=set())
+
+
+def wide(rows: int, seed: int = 0) -> pl.DataFrame:
+    """A user's table: 32 numbers, 8 categories of 3 to 24 levels, and a target that depends on them."""
+    random = np.random.default_rng(seed)
+    numbers = random.normal(50, 10, (32, rows)).round(2)
+    levels = [random.integers(count, size=rows) for count in range(3, 25, 3)]
+    target = np.linspace(0, 1, 32) @ numbers + numbers[0] * numbers[1] / 10 + 3 * np.sum(levels, axis=0)
+    return pl.DataFrame(
+        {f"amount_{index}": column for index, column in enumerate(numbers)}
+        | {f"group_{index}": "level-" + pl.Series(codes).cast(pl.String) for index, codes in enumerate(levels)}
+        | {WIDE_TARGET: random.normal(target, 5).round(2)}
+    )
+
+
+def inputs(model: str, rows: int) -> pl.DataFrame:
+    """Exactly the features of a model's default recipe, in their order."""
+    if model == "wide":
+        return wide(rows).drop(WIDE_TARGET)
+    return houses(rows).drop("b") if model == "house-price" else irises(rows)
+
+
+def _vary(source: pl.DataFrame, rows: int, exact: set[str]) -> pl.DataFrame:
+    """Real rows, each value shrunk by up to 3%: all stay valid, and a few fall outside the training range."""
+    random = np.random.default_rng(0)
+    drawn = source.cast(pl.Float64)[random.integers(source.height, size=rows)]
+    return drawn.with_columns(
+        (drawn[name] * pl.Series(random.uniform(0.97, 1, rows))).round_sig_figs(4)
+        for name in drawn.columns
+        if name not in exact
+    )
