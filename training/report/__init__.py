@@ -1,9 +1,52 @@
-"""A version's report: one self-contained page to judge the model from."""
+"""A version's report: one self-contained page to judge the model from.
 
-from html import escape
+What it shows of a strategy follows from the strategy's outputs, so a new kind of predictor needs nothing here.
+"""
 
+import math
+
+import jinja2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from training.report import charts, comparison, features, strategies
 from training.train import Training
 
 
 def render(training: Training) -> str:
-    return f"<!doctype html><title>{escape(training.model.name)}</title><p>{escape(training.model.manifest.scoring)}"
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"number": number, "percent": "{:.1%}".format, "duration": duration}
+    manifest, sample = training.model.manifest, features.sample(training)
+    with charts.style(), threadpool_limits(1):  # On a busy machine, BLAS's threads would swamp the timings.
+        yardstick, influence = comparison.yardstick(training), features.influence(training.model, sample)
+        return pages.get_template("report.html").render(
+            recipe=training.recipe,
+            manifest=manifest,
+            notes=training.rows.notes,
+            scored=len(training.held_out),
+            verdict=comparison.verdict(training, yardstick),
+            yardstick=yardstick.scores,
+            costs={name: comparison.cost(training, name, sample) for name in manifest.strategies},
+            details={name: strategies.describe(training, name, sample) for name in manifest.strategies},
+            influence=influence.tolist(),
+            ranked=np.argsort(-influence, kind="stable").tolist(),
+            blanks=np.isnan(training.rows.x).sum(axis=0).tolist(),
+            pairs=features.pair_plot(training, influence),
+        )
+
+
+def number(value: float, digits: int = 3) -> str:
+    """To `digits` significant figures, but with all the digits of a whole part that can be read at a glance."""
+    comma = "," if abs(value) >= 10_000 else ""  # Four digits may be a year.
+    return format(value, f"z{comma}.0f" if 10**digits <= abs(value) + 0.5 < 1e12 else f"z{comma}.{digits}g")
+
+
+def duration(seconds: float) -> str:
+    thousands = min(2, math.ceil(-math.log10(max(seconds, 1e-9)) / 3)) if seconds < 1 else 0
+    return f"{number(seconds * 1000**thousands, 2)} {('s', 'ms', 'µs')[thousands]}"

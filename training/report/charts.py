@@ -1,0 +1,137 @@
+"""Draws the pictures, as data URIs.
+
+No user's text comes here: names and labels are set in HTML around the pictures, where any script renders and
+nothing is read as mathtext. Rows come here only to be counted in bins.
+"""
+
+import base64
+import io
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Self
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
+
+from models.columns import Floats, Integers
+from models.manifest import Interval
+
+_BLUE, _ORANGE, _GREY = "#1f5fa8", "#d55e00", "#56616e"
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#b5d0ee", _BLUE, "#0a2342"])
+_TAIL = 0.002  # The share of rows at each end that joins the outermost bin, lest one outlier flatten the picture.
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rowcast",
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.limits": (-3, 6),
+} | dict.fromkeys(["axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"], _GREY)
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Equal bins from `low` to `high`."""
+
+    low: float
+    high: float
+    count: int
+
+    @classmethod
+    def over(cls, values: Floats, count: int) -> Self:
+        low, high = np.quantile(values, _TAIL, method="lower"), np.quantile(values, 1 - _TAIL, method="higher")
+        if low == high:
+            low, high = values.min(), values.max()
+        margin = 0 if high - low > 1e-12 * abs(high) else abs(high) / 10 or 1  # A constant still needs a width.
+        return cls(float(low - margin), float(high + margin), count)
+
+    def index(self, values: Floats) -> Integers:
+        return np.clip((values - self.low) / (self.high - self.low) * self.count, 0, self.count - 1).astype(np.int64)
+
+
+def tally(indices: Sequence[Integers], shape: tuple[int, ...]) -> Integers:
+    """How many rows have each combination of indices."""
+    return np.bincount(np.ravel_multi_index(tuple(indices), shape), minlength=np.prod(shape)).reshape(shape)
+
+
+def style() -> AbstractContextManager[None]:
+    """To draw in. It starts from the defaults, so that a user's matplotlibrc changes nothing."""
+    return matplotlib.style.context(["default", _STYLE])
+
+
+def predicted_against_actual(predicted: Floats, actual: Floats) -> str:
+    bins = Bins.over(np.concatenate([predicted, actual]), 40)
+    axes = _density(_axes("predicted", "actual"), predicted, bins, actual, bins)
+    axes.plot([bins.low, bins.high], [bins.low, bins.high], color=_ORANGE, linewidth=1)
+    return _svg(axes)
+
+
+def residuals(predicted: Floats, actual: Floats, interval: Interval | None) -> str:
+    errors, across = actual - predicted, Bins.over(predicted, 40)
+    reach = 1.1 * max([np.quantile(np.abs(errors), 1 - _TAIL), *(interval.half_widths if interval else ())])
+    reach = reach if reach > 1e-100 else 1
+    axes = _density(
+        _axes("predicted", "actual \N{MINUS SIGN} predicted"), predicted, across, errors, Bins(-reach, reach, 41)
+    )
+    axes.axhline(0, color=_ORANGE, linewidth=1)
+    if interval:
+        x = np.linspace(across.low, across.high, 60)
+        half_width = np.interp(x, interval.knots, interval.half_widths)
+        axes.plot(x, half_width, x, -half_width, color=_ORANGE, linewidth=1, linestyle="--")
+    return _svg(axes)
+
+
+def loss_curve(losses: Sequence[tuple[int, float]]) -> str:
+    steps, values = np.array(losses).T
+    axes = _axes("step", "training loss")
+    axes.plot(steps, values, color=_BLUE)
+    if 0 < 30 * values.min() < values.max():
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+    return _svg(axes)
+
+
+def histogram(counts: Integers, colours: Sequence[str]) -> str:
+    """`counts` is (bins, groups), and the groups are stacked."""
+    axes = Figure((1.5, 1.5)).add_axes((0, 0, 1, 1), xmargin=0, xticks=[], yticks=[], frameon=False)
+    for tops, colour in reversed(list(zip(counts.cumsum(axis=1).T, colours, strict=True))):
+        axes.stairs(tops, fill=True, color=colour)
+    return _svg(axes)
+
+
+def mosaic(counts: Integers, colours: Sequence[str]) -> str:
+    """`counts` is (up, across, groups). A cell has its commonest group's colour, stronger with more rows."""
+    totals, pixels = counts.sum(axis=2), to_rgba_array(colours)[counts.argmax(axis=2)]
+    pixels[..., 3] = np.where(totals, 0.3 + 0.7 * np.log1p(totals) / np.log1p(totals.max(initial=1)), 0)
+    imsave(image := io.BytesIO(), pixels, format="png", origin="lower", metadata={"Software": None})  # type: ignore[dict-item]
+    return _uri("png", image)
+
+
+def _axes(across: str, up: str) -> Axes:
+    axes = Figure((3.6, 2.9)).add_axes((0.245, 0.16, 0.68, 0.78), xlabel=across, ylabel=up)
+    axes.locator_params(nbins=4)
+    return axes
+
+
+def _density(axes: Axes, x: Floats, across: Bins, y: Floats, up: Bins) -> Axes:
+    counts = np.ma.masked_equal(tally([up.index(y), across.index(x)], (up.count, across.count)), 0)
+    extent = (across.low, across.high, up.low, up.high)
+    axes.imshow(np.ma.log(counts), _DENSITY, aspect="auto", interpolation="none", origin="lower", extent=extent)
+    return axes
+
+
+def _svg(axes: Axes) -> str:
+    metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    axes.figure.figure.savefig(image := io.BytesIO(), format="svg", transparent=True, metadata=metadata)
+    return _uri("svg+xml", image)
+
+
+def _uri(kind: str, image: io.BytesIO) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image.getvalue()).decode()}"
