@@ -1,0 +1,75 @@
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from models.device import torch_device
+from models.model import Model
+from models.shapley import Shapley
+from models.store import Store
+from tests.samples import FLOWER, HOUSE
+
+
+@pytest.fixture
+def house(store):
+    return Store(store).load("house-price")
+
+
+def row(model, values, **changes):
+    return np.array([[feature.encode((values | changes)[feature.name]) for feature in model.features]])
+
+
+def test_a_linear_explanation_is_exact(house):
+    x = row(house, HOUSE)
+    scaler, weights = (house.parts["linear"][f"{part}.safetensors"] for part in ("scaler", "weights"))
+    expected = (x - np.mean(house.manifest.background, axis=0)) / scaler["scale"] * weights["weights"][:, 0]
+    assert house.predict(x, "linear", True)["explanation"].contributions.numbers == pytest.approx(expected)
+
+
+def test_the_estimate_is_the_shapley_value_where_features_interact_in_pairs():
+    random = np.random.default_rng(0)
+    background, x, pairs = random.normal(size=(3, 5)), random.normal(size=(1, 5)), random.normal(size=(5, 5))
+
+    def score(points):
+        return ((points @ pairs) * points).sum(axis=1)
+
+    exact = np.zeros(5)
+    for order in itertools.permutations(range(5)):
+        points = background.copy()
+        for feature in order:
+            before = score(points).mean()
+            points[:, feature] = x[0, feature]
+            exact[feature] += (score(points).mean() - before) / math.factorial(5)
+    assert Shapley(background).explain(score, x, np.zeros(1, int))[1][0] == pytest.approx(exact)
+
+
+def test_a_price_stops_at_zero_and_its_explanation_with_it(house):
+    x = row(house, HOUSE, lstat=100, crim=80)
+    answer = house.predict(x, "linear", explain=True)
+    assert house.run(x, "linear")["value"][0] < 0
+    assert (answer["price"][0], answer["price_low"][0]) == (0, 0)
+    assert answer["explanation"].contributions.numbers.sum() == pytest.approx(-answer["explanation"].base[0])
+
+
+def test_ranges_are_compared_in_float32(store):
+    model = Store(store).load("iris-species")
+    widest = row(model, FLOWER, sepal_length=float(np.float32(7.9)), sepal_width=4.4, petal_width=2.51)
+    assert model.predict(widest, "nn")["out_of_range"].tolist() == [("petal_width",)]
+
+
+@pytest.mark.parametrize("name", ["rule", "out_of_range", "explanation", "contribution_crim"])
+def test_a_target_that_clashes_is_renamed(house, name):
+    manifest = house.manifest.model_copy(update={"target": house.target.model_copy(update={"name": name})})
+    answer = Model("clash", 1, manifest, house.parts).predict(house.typical, "linear")
+    assert list(answer) == [f"predicted_{name}", f"predicted_{name}_low", f"predicted_{name}_high", "out_of_range"]
+
+
+def test_only_batches_that_repay_the_trip_go_to_the_gpu(store):
+    gpu, sent = torch_device("cpu", min_rows=10), []
+    model = Store(store).load("house-price", gpu=replace(gpu, put=lambda a: (sent.append(a), gpu.put(a))[1]))
+    sent.clear()
+    for count in (9, 10):
+        model.predict(model.typical.repeat(count, axis=0), "nn")
+    assert list(map(len, sent)) == [10]

@@ -1,0 +1,59 @@
+"""What a value means, from `Column.encode` through `Checks`."""
+
+import math
+
+import numpy as np
+import pytest
+
+from models.checks import Checks
+from models.columns import UNSEEN, Column
+
+NUMBER = Column(name="n")
+COUNTRY = Column(name="c", kind="category", categories=["3", "Café", "NA", "None"])
+
+
+def accepts(column, value):
+    return bool(Checks([column]).allowed(np.array([[column.encode(value)]]))[0, 0])
+
+
+@pytest.mark.parametrize("value", [3, 3.0, "3.0", " 3 ", "+3", "0.3e1"])
+def test_spellings_of_a_number(value):
+    assert NUMBER.encode(value) == 3
+
+
+@pytest.mark.parametrize("optional", [False, True])
+@pytest.mark.parametrize(
+    "value", [math.nan, math.inf, 1.1e15, -(10**400), True, "NaN", "inf", "1e999", "1_0", "0x1", "٣", "3,0", [3], {}]
+)
+def test_what_is_never_a_number(value, optional):
+    assert not accepts(Column(name="n", optional=optional), value)
+
+
+@pytest.mark.parametrize("blank", [None, "", " ", "NA", "?"])
+def test_a_blank_needs_an_optional_feature(blank):
+    assert not accepts(NUMBER, blank)
+    assert accepts(Column(name="n", optional=True), blank)
+
+
+@pytest.mark.parametrize(
+    ("limits", "good", "bad"),
+    [
+        ({"above": 0}, 1e-300, 0),
+        ({"minimum": 0}, 0, -1e-300),
+        ({"maximum": 0.1}, float(np.float32(0.1)), 0.1001),
+        ({"choices": [0, 1]}, 1, 0.5),
+        ({"choices": [0.1]}, float(np.float32(0.1)), 1e15),
+        ({"kind": "boolean"}, "Yes", 2),
+        ({"kind": "boolean"}, False, "maybe"),
+    ],
+)
+def test_declared_limits(limits, good, bad):
+    column = Column(name="n", **limits)
+    assert (accepts(column, good), accepts(column, bad)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("value", "code"), [(3, 0), (3.0, 0), ("3.0", 0), (" Cafe\u0301", 1), ("NA", 2), ("None", 3), ("café", UNSEEN)]
+)
+def test_categories(value, code):
+    assert COUNTRY.encode(value) == code
