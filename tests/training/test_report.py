@@ -1,6 +1,7 @@
 import base64
 import re
 import shutil
+import warnings
 from html.parser import HTMLParser
 
 import matplotlib
@@ -205,7 +206,6 @@ def test_many_features_and_classes_keep_it_small():
     assert confusion[-1][0] == "all others" and sum(int(cell) for row in confusion[1:] for cell in row[1:-1]) == 200
 
 
-@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")  # Recipes do not list the made-up kind.
 def test_a_new_kind_of_predictor_needs_no_change(monkeypatch):
     class Doubler(Predictor):
         def __init__(self, parts, context):
@@ -222,7 +222,9 @@ def test_a_new_kind_of_predictor_needs_no_change(monkeypatch):
     x = normal(50, 2)
     known = trained(x, 2 * x[:, 1])
     recipe = known.recipe.model_copy(update={"strategies": {"twice": DoublerFitter(kind="doubler")}})
-    page = Page(render(train(recipe, Dataset(recipe.features, recipe.target, known.rows), jobs=1)))
+    with warnings.catch_warnings(action="ignore"):  # Pydantic's, since recipes do not list the made-up kind.
+        training = train(recipe, Dataset(recipe.features, recipe.target, known.rows), jobs=1)
+    page = Page(render(training))
     assert page.tables["scores"][0][1][:2] == ["twice doubler, default", "0"]
     assert page.tables["features"][0][1][:2] == ["x1", "100.0%"]
     assert all(title in page.text for title in ("Predicted against actual", "Residuals", "Loss curve"))
