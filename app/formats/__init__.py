@@ -15,6 +15,7 @@ from models.model import Model
 def choose_formats(
     model: Model, keep: tuple[str, ...], headers: Mapping[bytes, bytes], protocol: bool, settings: Settings
 ) -> tuple[Reader, Writer]:
+    keep = tuple(dict.fromkeys(keep))
     if protocol:
         return TensorReader(model, settings), TensorWriter(model)
     content = _media(headers.get(b"content-type", b""))

@@ -1,6 +1,6 @@
 """What every format's reader gives, and every writer takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import msgspec
@@ -8,8 +8,9 @@ import numpy as np
 
 from app.replies import Headers, Reply
 from models.answer import Answer, FlatAnswer, flatten
-from models.columns import Floats
-from models.errors import TooLargeError
+from models.columns import Column, Floats
+from models.errors import InvalidInputError, Problem, TooLargeError
+from models.names import Matcher
 
 JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
 
@@ -32,6 +33,20 @@ class Reader(Protocol):
 class Writer(Protocol):
     def write(self, answer: Answer, requests: list[Rows], strategy: str, headers: Headers) -> list[Reply]:
         """Shares a batch's answer out among its requests."""
+
+
+def find_kept(keep: Sequence[str], keys: Sequence[str]) -> tuple[list[int], list[Problem]]:
+    """Where the columns to keep are among a row's keys or a table's headings."""
+    positions: list[int] = []
+    for name in keep:
+        (position,), problems = Matcher([Column(name=name)]).match(keys)
+        if problems:
+            return [], problems
+        if position in positions:  # Spelt a thousand ways, one column would make an answer of any size.
+            message = f"The column {keys[position][:80]!r} is named twice; keep it once."
+            raise InvalidInputError([Problem(message, column="keep", part="query")])
+        positions.append(position)
+    return positions, []
 
 
 def as_buffer(x: Floats) -> Floats:

@@ -1,8 +1,10 @@
 """Reads named JSON rows. Plainly valid bodies take a compiled decoder; all else takes the lenient path."""
 
+import codecs
 import json
+import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice, starmap
 from typing import Any
@@ -11,14 +13,14 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from app.formats.base import Rows, too_many_rows
+from app.formats.base import Rows, find_kept, too_many_rows
+from app.formats.json_slices import SLICE_BYTES, slices
 from app.settings import Settings
-from models.columns import Column, Feature
-from models.errors import MAX_PROBLEMS, InvalidInputError, Problem, TooLargeError
+from models.columns import Feature
+from models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from models.model import Model
-from models.names import Matcher
 
-_CONTAINERS_PER_ROW = 4  # Lists and objects cost up to 80 times their text, so their number is bounded too.
+_MAX_OBJECTS = 1_000_000  # What the compiled decoder may be given at once.
 _MAX_KEYS = 10_000
 _MAX_SPELLINGS = 16
 
@@ -29,10 +31,8 @@ def _is_plain(feature: Feature) -> bool:
 
 class JsonReader:
     def __init__(self, model: Model, keep: tuple[str, ...], settings: Settings) -> None:
-        self._model, self._max_rows = model, settings.max_rows
-        self._max_containers = _CONTAINERS_PER_ROW * max(settings.max_rows, 1000)
-        self._keep = {name: Matcher([Column(name=name)]) for name in keep}
-        self._spellings: dict[tuple[str, ...], list[str]] = {}
+        self._model, self._keep, self._max_rows = model, keep, settings.max_rows
+        self._spellings: dict[frozenset[str], list[str]] = {}
         self._pack = struct.Struct(f"{len(model.features)}d").pack
         self._encoders = [(i, f.encode) for i, f in enumerate(model.features) if not _is_plain(f)]
         # An exact name wins, so a row that has them all needs no look at its other keys.
@@ -43,9 +43,7 @@ class JsonReader:
         self._decode = msgspec.json.Decoder(row | list[row]).decode
 
     def read(self, body: bytes, headers: Mapping[bytes, bytes]) -> Rows:
-        if len(body) > self._max_containers:
-            self._count_containers(body)
-        if self._keep:
+        if self._keep or (len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS):
             return self.read_leniently(body)
         try:
             if not body.isascii():
@@ -60,16 +58,6 @@ class JsonReader:
             raise too_many_rows(self._max_rows)
         return Rows(b"".join(starmap(self._pack, map(values, parsed))), len(parsed))
 
-    def _count_containers(self, body: bytes) -> None:
-        objects = body.count(b"{")
-        if objects + body.count(b"[") > self._max_containers:
-            if objects > self._max_rows:
-                raise too_many_rows(self._max_rows)
-            raise TooLargeError(
-                f"A body may hold at most {self._max_containers:,} lists and objects "
-                f"({_CONTAINERS_PER_ROW} times ROWCAST_MAX_ROWS). Send flat rows."
-            )
-
     def _values(self, row: msgspec.Struct) -> Any:
         values = list(astuple(row))
         for index, encode in self._encoders:
@@ -78,18 +66,17 @@ class JsonReader:
 
     def read_leniently(self, body: bytes) -> Rows:
         """Takes any spelling of names and numbers, and says what is wrong with the rest."""
-        parsed = _parse(body)
-        single = not isinstance(parsed, list)
-        rows = [parsed] if single else parsed
-        if len(rows) > self._max_rows:
-            raise too_many_rows(self._max_rows)
+        body = body.removeprefix(codecs.BOM_UTF8)
+        single = not body.lstrip().startswith(b"[")
         encoders = [feature.encode for feature in self._model.features]
         typical = self._pack(*self._model.typical[0])
         packed: list[bytes] = []
-        kept: dict[str, list[str | None]] = {name: [] for name in self._keep}
+        kept: dict[str, list[object]] = {name: [] for name in self._keep}
         problems: list[Problem] = []
-        for index, row in enumerate(rows):
-            keys, faults = self._match(tuple(islice(row, _MAX_KEYS + 1)) if isinstance(row, dict) else None)
+        for index, row in enumerate([*_parse(body)] if single else chain.from_iterable(_parse(body))):
+            if index == self._max_rows:
+                raise too_many_rows(self._max_rows)
+            keys, faults = self._match(row)
             if faults:
                 problems += (replace(fault, row=index) for fault in faults)
                 packed.append(typical)
@@ -98,52 +85,63 @@ class JsonReader:
                 continue
             packed.append(self._pack(*[encode(row[key]) for encode, key in zip(encoders, keys, strict=False)]))
             for cells, key in zip(kept.values(), keys[len(encoders) :], strict=True):
-                cells.append(_as_text(row[key]))
+                cells.append(_as_cell(row[key]))
         if problems:
             x, checks = np.frombuffer(b"".join(packed)).reshape(len(packed), -1), self._model.checks
             in_values = islice((problem for _, _, problem in checks.problems(x, checks.allowed(x))), MAX_PROBLEMS)
             problems = sorted(chain(problems, in_values), key=lambda problem: problem.row or 0)
             raise InvalidInputError(replace(problem, row=None) if single else problem for problem in problems)
-        return Rows(b"".join(packed), len(rows), single, kept)
+        return Rows(b"".join(packed), len(packed), single, kept)
 
-    def _match(self, keys: tuple[str, ...] | None) -> tuple[list[str], list[Problem]]:
+    def _match(self, row: object) -> tuple[list[str], list[Problem]]:
         """A row's keys for the features and then the kept columns, or what is wrong with it."""
-        if keys is None:
+        if not isinstance(row, dict):
             names = ", ".join(self._model.names)
             return [], [Problem(f"A row must be an object with the keys: {names}.", "object_type")]
-        if len(keys) > _MAX_KEYS:
+        if len(row) > _MAX_KEYS:
             return [], [Problem(f"A row may have at most {_MAX_KEYS:,} keys.")]
-        if found := self._spellings.get(keys):  # A caller spells its keys one way, row after row.
+        if found := self._spellings.get(frozenset(row)):  # A caller spells its keys one way, row after row.
             return found, []
-        matches = [matcher.match(keys) for matcher in (self._model.matcher, *self._keep.values())]
-        if problems := [problem for _, problems in matches for problem in problems]:
-            return [], problems
-        found = [keys[position] for positions, _ in matches for position in positions]
+        keys = list(row)
+        (features, problems), (kept, unkept) = self._model.matcher.match(keys), find_kept(self._keep, keys)
+        if problems or unkept:
+            return [], problems + unkept
+        found = [keys[position] for position in features + kept]
         if len(self._spellings) >= _MAX_SPELLINGS:
             self._spellings.clear()
         if sum(map(len, keys)) < 8192:
-            self._spellings[keys] = found
+            self._spellings[frozenset(keys)] = found
         return found, []
 
 
-def _parse(body: bytes) -> Any:
-    try:
-        # Unlike msgspec, this takes NaN and 1e999, so that they can be refused by row and feature.
-        # The hook is Python code, which lets the event loop's thread run during a large body.
-        return json.loads(body, object_hook=lambda row: row)
-    except json.JSONDecodeError as error:
-        reason = f"{error.msg} at line {error.lineno}, column {error.colno}"
-    except UnicodeDecodeError as error:
-        reason = f"byte {error.start} is not UTF-8"
-    except RecursionError:
-        reason = "it is nested too deeply"
-    except ValueError:
-        reason = "a number has too many digits"
+def _parse(body: bytes) -> Iterator[Any]:
+    """The body's value, or a long array's elements some at a time."""
+    for start, text in slices(body):
+        try:
+            # Unlike msgspec, this takes NaN and 1e999, so that they can be refused by row and feature.
+            parsed = json.loads(text.decode())
+        except json.JSONDecodeError as error:
+            position = start + len(error.doc[: error.pos].encode())
+            line, column = body.count(b"\n", 0, position) + 1, position - body.rfind(b"\n", 0, position)
+            raise _not_json(f"{error.msg.removesuffix(' at')} at line {line}, column {column}") from None
+        except UnicodeDecodeError as error:
+            raise _not_json(f"byte {start + error.start} is not UTF-8") from None
+        except RecursionError:
+            raise _not_json("it is nested too deeply") from None
+        except ValueError:
+            raise _not_json("a number has too many digits") from None
+        yield parsed
+
+
+def _not_json(reason: str) -> InvalidInputError:
     advice = "Send an object of features or an array of them; for CSV, set Content-Type: text/csv."
-    raise InvalidInputError([Problem(f"The body is not valid JSON: {reason}. {advice}", "json_invalid")])
+    return InvalidInputError([Problem(f"The body is not valid JSON: {reason}. {advice}", "json_invalid")])
 
 
-def _as_text(value: object) -> str | None:
-    if value is None:
+def _as_cell(value: object) -> object:
+    """A kept value as it came, or as text where a table's cell could not hold it."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair.
+    if isinstance(value, float) and not math.isfinite(value):
         return None
-    return (value if isinstance(value, str) else json.dumps(value)).encode(errors="replace").decode()
+    return json.dumps(value) if isinstance(value, list | dict) else value

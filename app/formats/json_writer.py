@@ -1,8 +1,8 @@
 """Writes predictions as JSON objects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from models.model import Model
 from models.names import beside
 
 _encode = msgspec.json.Encoder().encode
+_BLOCK_ROWS = 2048  # A long answer is written in blocks: one call would hold the GIL, and all its objects at once.
 
 
 @lru_cache(maxsize=256)
@@ -28,11 +29,23 @@ def _struct(names: tuple[str, ...]) -> Any:
 
 def _cells(column: Floats | Coded | Keyed | Explanation) -> Iterable[Any]:
     if isinstance(column, Keyed):
-        return map(_struct(column.keys), *column.numbers.T.tolist())
+        make, numbers = _struct(column.keys), column.numbers
+        if len(numbers) <= _BLOCK_ROWS:
+            return map(make, *numbers.T.tolist())
+        starts = range(0, len(numbers), _BLOCK_ROWS)
+        return chain.from_iterable(map(make, *numbers[start : start + _BLOCK_ROWS].T.tolist()) for start in starts)
     if isinstance(column, Explanation):
         return map(_struct(("base", "contributions")), column.base.tolist(), _cells(column.contributions))
     cells: list[Any] = column.tolist()
     return cells
+
+
+def _many(opening: bytes, predictions: Iterator[Any], count: int) -> bytes:
+    body = bytearray(b'%s,"predictions":[' % opening)
+    for start in range(0, count, _BLOCK_ROWS):
+        body += b"," * bool(start) + _encode([*islice(predictions, min(_BLOCK_ROWS, count - start))])[1:-1]
+    body += b"]}"
+    return bytes(body)
 
 
 class JsonWriter:
@@ -56,7 +69,7 @@ class JsonWriter:
                 headers,
                 b'%s,"prediction":%s}' % (opening, _encode(next(predictions)))
                 if rows.single
-                else b'%s,"predictions":%s}' % (opening, _encode([*islice(predictions, rows.count)])),
+                else _many(opening, predictions, rows.count),
             )
             for rows in requests
         ]

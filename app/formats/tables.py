@@ -1,7 +1,9 @@
 """CSV and Arrow bodies and answers, through the same reader and writer as files."""
 
 import io
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from app.formats.arrow_sizes import check_arrow
-from app.formats.base import CSV, Rows, as_buffer, body_too_large, shares, too_many_rows
+from app.formats.base import CSV, Rows, as_buffer, body_too_large, find_kept, shares, too_many_rows
 from app.replies import Headers, Reply
 from app.settings import Settings
 from models.answer import Answer
@@ -41,28 +43,67 @@ class TableReader:
             if len(problems) >= MAX_PROBLEMS:
                 break
             blocks.append(decoded.x)
-            kept.append(kept_columns(table, self.keep))
+            kept.append(self._kept(table))
             count += len(table)
         if problems:
             raise InvalidInputError(problems)
         columns = {name: pl.concat([block[name] for block in kept]) for name in kept[0]}
         return Rows(as_buffer(np.concatenate(blocks) if blocks[1:] else blocks[0]), count, kept=columns)
 
+    def _kept(self, table: Table) -> dict[str, pl.Series]:
+        find_kept(self.keep, table.header)  # It refuses a column that is named twice.
+        kept = kept_columns(table, self.keep)
+        for name, cells in kept.items():
+            with _refusing(f"The column {name[:80]!r} cannot be kept: it must hold text, numbers or real dates."):
+                if cells.dtype.is_temporal():
+                    cells.min(), cells.max()  # These fail outside the calendar.
+                elif not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+                    kept[name] = cells.cast(pl.String)
+        return kept
+
     def _tables(self, body: bytes) -> Iterator[Table]:
         if self.media_type == CSV:
             yield from read_text(io.BytesIO(body), self.model.matcher, self.charset)
             return
-        check_arrow(body, self.settings.max_rows)
-        try:
+        check_arrow(body, self.settings)
+        with _refusing("The body is not a readable Arrow IPC stream. Is it damaged?"):
             frame = pl.read_ipc_stream(io.BytesIO(body))
-            # Dictionaries and string views can repeat one long text in every row.
-            texts = (cells for cells in frame if cells.dtype in (pl.String, pl.Categorical, pl.Enum))
-            size = sum(cells.cast(pl.String).str.len_bytes().cast(pl.Int64).sum() for cells in texts)
-        except (Exception, pl.exceptions.PanicException):
-            raise InvalidInputError("The body is not a readable Arrow IPC stream. Is it damaged?") from None
+            # A dictionary can repeat one long text in every row.
+            coded = (cells.cat.len_bytes() for cells in frame if cells.dtype in (pl.Categorical, pl.Enum))
+            size = sum(lengths.cast(pl.Int64).sum() for lengths in coded)
         if size > self.settings.max_body_bytes:
             raise body_too_large(self.settings.max_body_bytes)
-        yield from_frame(frame, self.model.matcher)
+        table = from_frame(frame, self.model.matcher)
+        if not all(map(_holds_values, table.columns)):
+            found = zip(self.model.features, table.find(self.model.matcher), strict=True)
+            problems = [
+                Problem(f"Must be {feature.allowed()}, not {cells.dtype.base_type()}.", column=feature.name)
+                for feature, cells in found
+                if not _holds_values(cells)
+            ]
+            if problems:
+                raise InvalidInputError(problems)
+        yield table
+
+
+def _holds_values(cells: pl.Series) -> bool:
+    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null)
+
+
+@contextmanager
+def _refusing(message: str) -> Iterator[None]:
+    """Polars meets damaged data with errors of many kinds, and with panics, which are no `Exception`."""
+    try:
+        yield
+    except (Exception, pl.exceptions.PanicException):
+        raise InvalidInputError(message) from None
+
+
+def _as_series(cells: pl.Series | list[object]) -> pl.Series:
+    """A column kept from JSON may mix types, so it becomes text."""
+    if isinstance(cells, pl.Series):
+        return cells
+    return pl.Series([c if c is None or isinstance(c, str) else json.dumps(c) for c in cells], dtype=pl.String)
 
 
 @dataclass(frozen=True)
@@ -74,7 +115,8 @@ class TableWriter:
         headers = ((b"content-type", content_type.encode()), *headers)
         replies = []
         for rows, columns in shares(answer, requests):
-            frame, body = to_frame(columns, rows.kept or {}), io.BytesIO()
+            kept = {name: _as_series(cells) for name, cells in (rows.kept or {}).items()}
+            frame, body = to_frame(columns, kept), io.BytesIO()
             if self.media_type == CSV:
                 write_csv(frame, body)
             else:  # Many Arrow libraries cannot read polars' newer string views.

@@ -48,7 +48,7 @@ class TensorWriter:
 
 def _wanted(request: InferRequest, columns: FlatAnswer) -> dict[str, bool]:
     """The outputs asked for, and whether each is to be binary."""
-    binary = bool(request.parameters and request.parameter("binary_data_output", bool))
+    binary = bool(request.parameters and request.parameters.get("binary_data_output"))
     wanted = {}
     for output in request.outputs or ():
         if output.name not in columns:

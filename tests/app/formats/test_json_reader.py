@@ -1,0 +1,85 @@
+import json
+from unittest.mock import patch
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.formats import json_slices
+from models.errors import InvalidInputError
+from tests.app.formats.bodies import answer, route_to
+from tests.samples import FLAT, FLOWER
+
+texts = st.text('ab,"\\[]{}: é\n', max_size=6)
+anything = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | texts,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
+    max_leaves=6,
+)
+plain = st.floats(0.1, 1e15) | st.integers(0, 2**65) | st.sampled_from([0, 1, True, None, "Nord", "yes", "3.0", "NA"])
+
+
+def bodies(row):
+    changes = st.dictionaries(st.sampled_from([*row, *map(str.upper, row), "id"]), plain | plain | anything, max_size=2)
+    rows = changes.map(lambda change: row | change)
+    return st.builds(json.dumps, rows | st.lists(rows, max_size=3), ensure_ascii=st.booleans()).map(str.encode)
+
+
+@pytest.mark.parametrize(("model", "row"), [("iris-price", FLOWER), ("rent", FLAT)])
+def test_the_compiled_decoder_and_the_lenient_path_agree(store, model, row):
+    route = route_to(store, model)
+    reader = route.reader
+    with patch.object(reader, "read_leniently", side_effect=AssertionError("a plain body took the slow path")):
+        reader.read(json.dumps([row, row | {"id": 1}]).encode(), {})
+
+    def answered(read):
+        try:
+            return route.answer([read()])[0].body
+        except InvalidInputError as error:
+            return error.problems
+
+    @settings(max_examples=200)
+    @given(bodies(row))
+    def check(body):
+        assert answered(lambda: reader.read(body, {})) == answered(lambda: reader.read_leniently(body))
+
+    check()
+
+
+def parsed(parse):
+    try:
+        return json.dumps(parse())
+    except ValueError:
+        return None
+
+
+@settings(max_examples=300)
+@given(st.lists(anything), st.integers(1, 30), st.integers(0, 200), st.sampled_from(["", "", *',"[]{\\']))
+def test_slices_hold_the_same_elements_and_the_same_faults(values, size, place, damage):
+    text = json.dumps(values, ensure_ascii=False)
+    place = 1 + place % len(text)
+    body = (text[:place] + damage + text[place:]).encode()
+    with patch.object(json_slices, "SLICE_BYTES", size):
+        pieces = [piece for _, piece in json_slices.slices(body)]
+    assert parsed(lambda: [v for piece in pieces for v in json.loads(piece)]) == parsed(lambda: json.loads(body))
+
+
+def test_a_long_body_is_cut_and_read_as_a_whole(store):
+    route = route_to(store, "iris-price")
+    rows = [FLOWER | {"sepal_length": 4 + i / 1e4, "note": '"},{[' * 20} for i in range(12_000)]
+    rows[5000]["note"] = "x," * 2**20
+    body = json.dumps(rows, indent=0).encode()
+    assert len(list(json_slices.slices(body))) > 2
+    assert answer(route, body.replace(b"sepal_", b"Sepal")) == answer(route, body)
+    with pytest.raises(InvalidInputError, match=f"line {body.count(10) + 1}, column 2"):
+        answer(route, body + b"x")
+    with pytest.raises(InvalidInputError) as refusal:
+        answer(route, body[:-1] + b",3]")
+    assert [problem.row for problem in refusal.value.problems] == [12_000]
+
+
+def test_brackets_in_text_count_against_no_limit(store):
+    route = route_to(store, "iris-price")
+    assert answer(route, json.dumps(FLOWER | {"note": "{[" * 2**20}).encode()) == answer(
+        route, json.dumps(FLOWER).encode()
+    )
