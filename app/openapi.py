@@ -2,13 +2,15 @@
 
 import csv
 import io
+import json
 import re
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi, validation_error_definition, validation_error_response_definition
 
-from app.formats.base import ARROW, CSV, JSON
+from app.formats.base import ARROW, CSV, JSON, Rows
+from app.formats.json_writer import JsonWriter
 from app.handler import Handler
 from models.answer import Coded, Explanation, Keyed
 from models.columns import MAX_MAGNITUDE, Feature
@@ -18,11 +20,17 @@ Schema = dict[str, Any]
 
 _NUMBER, _STRING = {"type": "number"}, {"type": "string"}
 _TABLES = {CSV: {"schema": _STRING}, ARROW: {"schema": _STRING | {"format": "binary"}}}
+_INTRODUCTION = """\
+Open a model below, then **Try it out** and **Execute**: each comes with a working example.
+
+Send a JSON object, an array of them, CSV or Arrow. Names match whatever their case, spaces and punctuation, and other
+keys are ignored. The same models speak the Open Inference Protocol under `/v2`."""
 _ERRORS = {
     401: "The API key is missing or wrong",
     404: "No such model or version",
     408: "The upload stalled",
     413: "Too many bytes or rows",
+    422: "The request needs changing",
     503: "Busy or shutting down; see Retry-After",
 }
 _FIELDS = {
@@ -35,14 +43,14 @@ _FIELDS = {
 
 
 def document(app: FastAPI, handler: Handler, root_path: str) -> Schema:
-    spec = get_openapi(title=app.title, version=app.version, routes=app.routes)
+    spec = get_openapi(title=app.title, version=app.version, description=_INTRODUCTION, routes=app.routes)
     schemas = spec["components"]["schemas"]
     schemas["Error"] = _object({"detail": _STRING})
     schemas["ValidationError"] = validation_error_definition
     schemas["HTTPValidationError"] = validation_error_response_definition
     for path, item in spec["paths"].items():
         statuses = {"/health": [], "/ready": [503]}.get(path, [401, 404] if "{" in path else [401])
-        item["get"]["responses"] |= _errors(statuses)
+        item["get"]["responses"] |= _errors([*statuses, 422] if path.startswith("/models") else statuses)
         if 401 not in statuses:
             item["get"]["security"] = []
     models = sorted(handler.registry.live.items())
@@ -70,13 +78,13 @@ def _operation(model: Model, schemas: Schema) -> Schema:
     csv.writer(table, lineterminator="\n").writerows([example, example.values()])
     bodies: Schema = {JSON: {"schema": {"anyOf": [row, _array(row)]}, "example": example}} | _TABLES
     bodies[CSV] = {"schema": _STRING, "example": table.getvalue()}
-    answers = {JSON: {"schema": {"oneOf": [_ref(f"{title}Answer"), _ref(f"{title}Answers")]}}} | _TABLES
+    answer = {"oneOf": [_ref(f"{title}Answer"), _ref(f"{title}Answers")]}
+    answers = {JSON: {"schema": answer, "example": _example_answer(model)}} | _TABLES
     return {
         "tags": ["predict"],
         "operationId": f"predict_{model.name.replace('-', '_')}",
         "summary": f"Predict {model.target.name}",
-        "description": f"{_text(model.manifest.description)}\n\nVersion {model.version} is live. "
-        "Send one row, an array of rows, or a table.",
+        "description": _description(model),
         "parameters": [
             _parameter("strategy", strategy, f"The default is {model.manifest.default_strategy}."),
             _parameter("version", {"type": "integer", "minimum": 1}, "The default is the live version."),
@@ -90,28 +98,46 @@ def _operation(model: Model, schemas: Schema) -> Schema:
                 "headers": {"X-Model-Version": {"schema": _STRING}, "X-Model-Strategy": {"schema": _STRING}},
                 "content": answers,
             },
-            "422": _response("The request needs changing", "HTTPValidationError"),
             **_errors(list(_ERRORS)),
         },
     }
 
 
+def _example_answer(model: Model) -> Any:
+    strategy = model.strategy(None)
+    (reply,) = JsonWriter(model).write(model.predict(model.typical, strategy), [Rows(b"", 1, True)], strategy, ())
+    return json.loads(reply.body)
+
+
+def _description(model: Model) -> str:
+    lines = [_text(model.manifest.description), "", f"Version {model.version} is live.", ""]
+    lines += ["| Feature | Meaning | Unit | Training saw |", "|---|---|---|---|"]
+    lines += [f"| {' | '.join(map(_text, (f.name, f.description, f.unit, _seen(f))))} |" for f in model.features]
+    return "\n".join(lines)
+
+
+def _seen(feature: Feature) -> str:
+    if feature.kind == "category":
+        values = ", ".join(feature.categories[:30]) + ", ..." * (len(feature.categories) > 30)
+    elif feature.kind == "boolean":
+        values = "true or false"
+    else:
+        values = feature.allowed() if feature.choices else f"{feature.low:g} to {feature.high:g}"
+    return values + "; may be null" * feature.optional
+
+
 def _feature(feature: Feature) -> Schema:
     kind = "string" if feature.kind == "category" else feature.kind
     schema: Schema = {"type": [kind, "null"] if feature.optional else kind, "examples": [feature.example]}
-    notes = [feature.description, feature.unit and f"Unit: {feature.unit}."]
-    if feature.kind == "category":
-        notes.append(f"Training saw: {', '.join(feature.categories[:30])}{', ...' * (len(feature.categories) > 30)}")
+    if feature.choices:  # Not an enum: client generators take only integers and strings there.
+        schema["minimum"], schema["maximum"] = min(feature.choices), max(feature.choices)
     elif feature.kind == "number":
-        notes.append(f"Training saw {feature.low:g} to {feature.high:g}.")
         if feature.above is None:
             schema["minimum"] = -MAX_MAGNITUDE if feature.minimum is None else feature.minimum
         else:
             schema["exclusiveMinimum"] = feature.above
         schema["maximum"] = MAX_MAGNITUDE if feature.maximum is None else feature.maximum
-        if feature.choices:  # Not an enum: client generators take only integers and strings there.
-            notes.append(f"Must be {feature.allowed()}.")
-            schema["minimum"], schema["maximum"] = min(feature.choices), max(feature.choices)
+    notes = [feature.description, feature.unit and f"Unit: {feature.unit}.", f"Training saw: {_seen(feature)}."]
     return schema | {"description": _text(" ".join(filter(None, notes)))}
 
 
@@ -141,7 +167,8 @@ def _prediction(model: Model) -> Schema:
 
 def _text(text: str) -> str:
     """Descriptions are Markdown; a user's text must show as it is written."""
-    return re.sub(r"[\\`*_\[\]<>&~#|@]|(?<=\w)[:.](?=\S)(?!\d)", lambda match: f"&#{ord(match[0])};", text)
+    marks = r"[\\`*\[\]<>&~#|@]|(?<![^\W_])_|_(?![^\W_])|(?<=\w)[:.](?=\S)(?!\d)"  # The last would start a link.
+    return re.sub(marks, lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
 
 
 def _object(properties: Schema) -> Schema:
@@ -160,9 +187,11 @@ def _parameter(name: str, schema: Schema, description: str) -> Schema:
     return {"name": name, "in": "query", "schema": schema, "description": description}
 
 
-def _response(description: str, schema: str) -> Schema:
-    return {"description": description, "content": {JSON: {"schema": _ref(schema)}}}
-
-
 def _errors(statuses: list[int]) -> Schema:
-    return {str(status): _response(_ERRORS[status], "Error") for status in statuses}
+    return {
+        str(status): {
+            "description": _ERRORS[status],
+            "content": {JSON: {"schema": _ref("HTTPValidationError" if status == 422 else "Error")}},
+        }
+        for status in statuses
+    }

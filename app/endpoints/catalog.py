@@ -82,17 +82,20 @@ async def _pinned(registry: Registry, name: str, request: Request) -> Model:
 _VERSION = {"parameters": [{"name": "version", "in": "query", "schema": {"type": "integer", "minimum": 1}}]}
 
 
-@router.get("/models")
-async def list_models(handler: Authorized) -> list[ModelInfo]:
+@router.get("/models", summary="List the live models")
+async def list_models(handler: Authorized, request: Request) -> list[ModelInfo]:
+    parse_query(request.scope["query_string"], known=())
     return [await _describe(handler.registry, model) for _, model in sorted(handler.registry.live.items())]
 
 
-@router.get("/models/{model}", openapi_extra=_VERSION)
+@router.get("/models/{model}", summary="Describe a model", openapi_extra=_VERSION)
 async def get_model(handler: Authorized, model: str, request: Request) -> ModelInfo:
     return await _describe(handler.registry, await _pinned(handler.registry, model, request))
 
 
-@router.get("/models/{model}/report", openapi_extra=_VERSION, response_class=HTMLResponse)
+@router.get(
+    "/models/{model}/report", summary="Read its training report", openapi_extra=_VERSION, response_class=HTMLResponse
+)
 async def get_report(handler: Authorized, model: str, request: Request) -> HTMLResponse:
     found = await _pinned(handler.registry, model, request)
     report = await asyncio.to_thread(handler.registry.store.report, found.name, found.version)
