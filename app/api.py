@@ -37,11 +37,12 @@ def create_app(settings: Settings) -> FastAPI:
         title="rowcast",
         version=version("rowcast"),
         lifespan=lifespan,
-        root_path=settings.root_path,
         openapi_url=None,  # Ours follows the live versions, and needs the key.
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
+    # uvicorn's root path would serve only proxies that strip the prefix; this serves those that pass it on too.
+    app.root_path = settings.root_path
     app.state.handler = handler
     app.routes.append(Route("/predict/{model}", PredictEndpoint(handler, protocol=False), methods=["POST"]))
     for path in protocol.MODEL_PATHS:
@@ -53,7 +54,7 @@ def create_app(settings: Settings) -> FastAPI:
     if origins := settings.cors_origins.replace(",", " ").split():
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=origins,
+            allow_origins=[origin.rstrip("/") for origin in origins],  # Browsers send none with a slash.
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
             expose_headers=["X-Model-Version", "X-Model-Strategy", "Retry-After"],
@@ -70,7 +71,7 @@ def _is_plain(app: FastAPI, served: object) -> bool:
 
 
 async def _error_response(request: Request, error: Exception) -> Response:
-    in_protocol = f"{request.scope['path'].removeprefix(request.app.root_path)}/".startswith("/v2/")
+    in_protocol = f"{request.scope['path'].removeprefix(request.scope.get('root_path', ''))}/".startswith("/v2/")
     headers: dict[str, str] = {}
     if isinstance(error, RequestValidationError):  # FastAPI's own answer would echo the input.
         error = InvalidInputError(

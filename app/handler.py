@@ -20,12 +20,13 @@ from app.registry import Registry
 from app.replies import Reply, error_reply
 from app.route import Query, Route, build_route
 from app.settings import MIB, Settings
-from models.errors import StalledError, UnauthorizedError
+from models.errors import OverloadedError, StalledError, UnauthorizedError
 
 SMALL_BYTES = 16 * 1024  # Bodies up to here are decoded on the event loop, and batched.
 _OVERHEAD_BYTES = 4096  # What a request holds besides its body.
 _SLOWEST_BYTES_PER_SECOND = 64 * 1024
 _MAX_ROUTES = 1024
+_FAILURE = BaseException  # A panic in a Rust library is no Exception, and its caller too must get a reply.
 
 RouteKey = tuple[bytes, bytes | None, bytes | None]
 
@@ -108,7 +109,7 @@ class Handler:
             return
         try:
             exchange.route, exchange.rows = exchange.route.read(b"".join(exchange.pieces), exchange.headers)
-        except Exception as error:
+        except _FAILURE as error:
             self.fail(exchange, error)
         else:
             self._batcher.add(exchange.route, exchange)
@@ -122,13 +123,13 @@ class Handler:
     def stalled(self) -> StalledError:
         return StalledError(f"The body stalled for {self._stall_seconds:g} s (ROWCAST_STALL_SECONDS). Send it again.")
 
-    def fail(self, exchange: Exchange, error: Exception) -> None:
+    def fail(self, exchange: Exchange, error: BaseException) -> None:
         self._deliver([exchange], [_error_reply(exchange, error)])
 
     def refuse(self, route: Route | None, error: Exception, protocol: bool) -> Reply:
         """The reply to a request that was never admitted."""
         reply = error_reply(error, protocol)
-        (route.meters if route else self._unrouted).answered([reply.status], [0.0])
+        (route.meters if route else self._unrouted).refused(reply.status)
         return reply
 
     def _reserve(self, exchange: Exchange, size: int) -> None:
@@ -152,7 +153,7 @@ class Handler:
             try:
                 _hold_rows(exchange)
                 admitted.append(exchange)
-            except Exception as error:
+            except OverloadedError as error:
                 self.fail(exchange, error)
         if admitted:
             self._in_thread(self._small, admitted, lambda: _answer(route, admitted))
@@ -161,10 +162,13 @@ class Handler:
         try:
             body = decompress(b"".join(exchange.pieces), exchange.headers, self._max_body_bytes)
             exchange.pieces.clear()
+            if len(body) > exchange.held_bytes:  # It unpacked to more than was guessed.
+                self.release(exchange)
+                exchange.held_bytes = self._large.bytes.take(len(body))
             exchange.route, exchange.rows = exchange.route.read(body, exchange.headers)
             del body
             _hold_rows(exchange)
-        except Exception as error:
+        except _FAILURE as error:
             return _error_reply(exchange, error)
         return _answer(exchange.route, [exchange])[0]
 
@@ -192,12 +196,12 @@ def _answer(route: Route, exchanges: list[Exchange]) -> list[Reply]:
     """Values are checked once per batch. A batch that fails is halved until the cause stands alone."""
     try:
         return route.answer([exchange.rows for exchange in exchanges])
-    except Exception as error:
+    except _FAILURE as error:
         if len(exchanges) == 1:
             return [_error_reply(exchanges[0], error)]
     middle = len(exchanges) // 2
     return _answer(route, exchanges[:middle]) + _answer(route, exchanges[middle:])
 
 
-def _error_reply(exchange: Exchange, error: Exception) -> Reply:
+def _error_reply(exchange: Exchange, error: BaseException) -> Reply:
     return error_reply(error, exchange.route.protocol, exchange.rows.single)

@@ -9,15 +9,15 @@ from functools import lru_cache
 from time import monotonic
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 
-from app.handler import Exchange, Handler, route_key
+from app.connection import Connection
+from app.handler import Exchange, route_key
 from app.replies import CLOSE, Headers, Reply
 from models.errors import RowcastError
 
-MAX_BODY_BYTES = 2 * 2**20
+_MAX_BODY_BYTES = 2 * 2**20
 _NOT_PLAIN = frozenset({b"transfer-encoding", b"expect", b"upgrade", b"content-encoding"})
-_TICK_SECONDS = 1
 
 
 class _Turn:
@@ -25,7 +25,7 @@ class _Turn:
 
     def __init__(self) -> None:
         self.message_event = asyncio.Event()
-        self.response_started = self.disconnected = False
+        self.response_started = self.disconnected = self.more_body = False
         self.response_complete = self.keep_alive = True
 
 
@@ -34,20 +34,16 @@ def _head(status: int, headers: Headers) -> bytes:
     return b"".join([STATUS_LINE[status], *(b"%s: %s\r\n" % header for header in headers)])
 
 
-class FastLane(HttpToolsProtocol):
+class FastLane(Connection):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._handler: Handler = self.app_state["handler"]
         self._open = not self.access_log and self.app_state["is_plain"](self.app)
         self._turn: Any = _Turn()
         self._receiving: Exchange | None = None
         self._exchange: Exchange | None = None  # From `admit` until its reply has left the write buffer.
-        self._active = monotonic()
-        # One slow timer per connection costs far less than setting and cancelling one per request.
-        self._timer = self.loop.call_later(_TICK_SECONDS, self._tick)
 
     def on_message_begin(self) -> None:
-        self.url, self.headers, self.expect_100_continue = b"", [], False
+        self.url, self.headers, self.expect_100_continue, self._head_bytes = b"", [], False, 0
 
     def on_headers_complete(self) -> None:
         if self._open and self._admit():
@@ -56,7 +52,6 @@ class FastLane(HttpToolsProtocol):
         super().on_message_begin()  # It builds the ASGI scope, which the lane spares itself.
         self.url, self.headers, self.expect_100_continue = begun
         self.scope["headers"] = self.headers
-        self._active = monotonic()
         super().on_headers_complete()
 
     def _admit(self) -> bool:
@@ -68,13 +63,14 @@ class FastLane(HttpToolsProtocol):
             or self.flow.write_paused
             or parser.get_method() != b"POST"
             or not _NOT_PLAIN.isdisjoint(headers)
-            or (size := int(headers.get(b"content-length", 0))) > MAX_BODY_BYTES
         ):
             return False
         try:
+            if (size := int(headers.get(b"content-length", 0))) > _MAX_BODY_BYTES:
+                return False
             handler.authorize(headers)
             self._receiving = self._exchange = exchange = handler.admit(route, headers, size, self._reply)
-        except RowcastError:
+        except (RowcastError, ValueError):
             return False
         self.cycle = turn = self._turn
         turn.response_complete = False
@@ -85,6 +81,7 @@ class FastLane(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         if self._receiving:
+            self._head_bytes = 0
             self._handler.receive(self._receiving, body)
         else:
             super().on_body(body)
@@ -124,21 +121,12 @@ class FastLane(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        self._timer.cancel()
         if self._receiving or self._turn.response_complete:  # Otherwise a reply is on its way, and releases.
+            self._receiving = None
             self._release()
 
     def _tick(self) -> None:
-        now = monotonic()
-        self._timer = self.loop.call_later(_TICK_SECONDS, self._tick)
-        if exchange := self._receiving:
-            if now > exchange.deadline:
-                self._receiving, self._turn.keep_alive = None, False
-                self._handler.fail(exchange, self._handler.stalled())
-        elif self._exchange and self._turn.response_complete:  # The caller is not reading its answer.
-            if now > self._active + self._handler.settings.stall_seconds:
-                self.transport.abort()
-        elif self.cycle is not None and not self.cycle.response_complete:
-            self._active = now
-        elif now > self._active + self.timeout_keep_alive:
-            self.transport.abort()
+        super()._tick()
+        if (exchange := self._receiving) and monotonic() > exchange.deadline:
+            self._receiving, self._turn.keep_alive = None, False
+            self._handler.fail(exchange, self._handler.stalled())

@@ -68,6 +68,10 @@ class Meters:
             self._requests(status).inc(statuses.count(status))
         self._latency.observe_all(seconds)
 
+    def refused(self, status: int) -> None:
+        """Not timed, or overload would seem to make the server faster."""
+        self._requests(status).inc()
+
     def predicted(self, out_of_range: Coded) -> None:
         self._rows.inc(len(out_of_range.codes))
         self._batch_rows.observe(len(out_of_range.codes))

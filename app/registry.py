@@ -70,8 +70,9 @@ class Registry:
         try:
             names = {*live, *self.store.names()}
             gone = [model for model in pinned if self._is_gone(model)]
-        except OSError:
+        except OSError as error:
             names = set(live)
+            complaints.add(f"New models cannot be looked for: {error}")
         for name in sorted(names):
             try:
                 if name in live and not self.store.has_live(name) and self._is_gone(live[name]):

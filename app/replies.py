@@ -25,7 +25,7 @@ class Reply(msgspec.Struct, gc=False):
     body: bytes
 
 
-def error_reply(error: Exception, protocol: bool = False, single: bool = False) -> Reply:
+def error_reply(error: BaseException, protocol: bool = False, single: bool = False) -> Reply:
     """In FastAPI's shapes, or the inference `protocol`'s. A `single` object has no row to name."""
     status = error.status if isinstance(error, RowcastError) else 500
     detail: object = str(error)

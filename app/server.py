@@ -3,21 +3,26 @@
 import asyncio
 import contextlib
 import gc
+import logging
 import multiprocessing
+import os
 import signal
 import socket
 import sys
+import threading
 from types import FrameType
 
 import uvicorn
 
 from app import logs
 from app.api import create_app
+from app.connection import Connection
 from app.handler import Handler
 from app.lane import FastLane
 from app.settings import Settings
 
 _LAST_CALL_SECONDS = 0.25  # For connections that were just accepted to send their request.
+_CTRL_C_SECONDS = 2
 
 
 class _Server(uvicorn.Server):
@@ -27,9 +32,10 @@ class _Server(uvicorn.Server):
         self._interrupted = False
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._handler.draining = True
+        if sig == signal.SIGINT and self.should_exit:
+            self._give_up()
         self._interrupted |= sig == signal.SIGINT
-        super().handle_exit(sig, frame)
+        self._handler.draining = self.should_exit = True
 
     async def on_tick(self, counter: int) -> bool:
         parent = multiprocessing.parent_process()
@@ -38,6 +44,7 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """uvicorn's own lame duck ends by resetting whoever is connected but not yet heard."""
         logs.log.info("Stopping")
+        self._handler.draining = True
         self.server_state.lame_duck = True  # From here every answer closes its connection.
         for connection in list(self.server_state.connections):
             connection.retire(within=0)
@@ -45,6 +52,12 @@ class _Server(uvicorn.Server):
         end = loop.time() + self._handler.settings.drain_seconds
         while loop.time() < end and not self._interrupted:  # Load balancers need time to see /ready fail.
             await asyncio.sleep(0.05)
+
+        # A thread, because it must also end an exit that waits for a model which never returns.
+        limit = _CTRL_C_SECONDS if self._interrupted else self._handler.settings.shutdown_seconds
+        watchdog = threading.Timer(limit, self._give_up)
+        watchdog.daemon = True
+        watchdog.start()
 
         waiting = []
         for listener, server in zip(sockets or [], self.servers, strict=True):
@@ -60,6 +73,11 @@ class _Server(uvicorn.Server):
             await asyncio.sleep(_LAST_CALL_SECONDS)
         await super().shutdown()
 
+    def _give_up(self) -> None:
+        """At once: uvicorn would cancel each request with a traceback, and Python would wait for its threads."""
+        logs.log.warning("Stopped with %d connections still open", len(self.server_state.connections))
+        os._exit(1)
+
     def _protocol(self) -> asyncio.Protocol:
         return self.config.http_protocol_class(self.config, self.server_state, self.lifespan.state)  # type: ignore[call-arg]
 
@@ -68,7 +86,7 @@ def create_server(settings: Settings) -> uvicorn.Server:
     app = create_app(settings)
     config = uvicorn.Config(
         app,
-        http=FastLane if settings.fast_lane else "httptools",
+        http=FastLane if settings.fast_lane else Connection,
         loop="uvloop",
         ws="none",
         lifespan="on",
@@ -78,8 +96,8 @@ def create_server(settings: Settings) -> uvicorn.Server:
         access_log=settings.access_log,
         server_header=False,
         timeout_keep_alive=settings.keep_alive_seconds,
-        timeout_graceful_shutdown=settings.shutdown_seconds,
     )
+    logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
     gc.freeze()  # What exists by now lives for good, so collections need not visit it.
     # While a thread works on a large body, the event loop waits this long for the GIL at every event.
     sys.setswitchinterval(0.0005)

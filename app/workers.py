@@ -4,13 +4,16 @@ uvicorn's supervisor cannot run our server class, keeps the port open while its 
 worker that holds the GIL for 5 s; hence this one.
 """
 
+import contextlib
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import sys
 import tempfile
 import time
+from multiprocessing import resource_tracker
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from types import FrameType
@@ -22,11 +25,12 @@ from models import device
 from models.errors import RefusedError, RowcastError
 
 _RESTART_SECONDS = 1
+_OPEN_FILES = 65536
 
 
 def serve(settings: Settings) -> None:
     logs.configure(settings)
-    _exit_quietly_on_signals()
+    _allow_many_connections()
     if settings.workers == 1:
         from app.server import create_server
 
@@ -52,17 +56,30 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _exit_quietly_on_signals() -> None:
-    """uvicorn raises a signal again once it has shut down for it."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(0))
+def _allow_many_connections() -> None:
+    """At the usual soft limit of 1,024 open files, further callers would be reset."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def _start_worker(settings: Settings, listener: socket.socket) -> BaseProcess:
+    """With Ctrl-C blocked, which would otherwise end its imports with a traceback."""
+    worker = multiprocessing.get_context("spawn").Process(target=_work, args=(settings, listener))
+    resource_tracker.ensure_running()  # Left to `start`, this would lift the block.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    worker.start()
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    return worker
 
 
 def _work(settings: Settings, listener: socket.socket) -> None:
     os.setpgrp()  # Ctrl-C then reaches a worker once, through the supervisor; twice would force it out.
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # So it may still write to the terminal.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     logs.configure(settings)
-    _exit_quietly_on_signals()
     from app.server import create_server
 
     try:
@@ -85,14 +102,13 @@ def _supervise(settings: Settings, listener: socket.socket) -> None:
     signal.signal(signal.SIGTERM, on_signal)
     while not stop_signals:
         while len(workers) < settings.workers:
-            workers.append(multiprocessing.get_context("spawn").Process(target=_work, args=(settings, listener)))
-            workers[-1].start()
+            workers.append(_start_worker(settings, listener))
         ended = wait([woken, *(worker.sentinel for worker in workers)])
         for worker in [worker for worker in workers if worker.sentinel in ended]:
             worker.join()
             workers.remove(worker)
             logs.log.warning("Worker %s ended with status %s", worker.pid, worker.exitcode)
-            if worker.exitcode == 1:  # It could not start, so do not spin.
+            if (worker.exitcode or 0) > 0:  # It could not start, so do not spin.
                 wait([woken], _RESTART_SECONDS)
 
     listener.close()  # Or the kernel would queue callers that no worker is left to accept.

@@ -1,6 +1,7 @@
 """The ordinary way to the handler: an ASGI endpoint that FastAPI routes to."""
 
 import asyncio
+import contextlib
 import re
 from dataclasses import dataclass
 from time import monotonic
@@ -36,13 +37,18 @@ class PredictEndpoint:
                 route = await handler.route(
                     key, scope["path_params"]["model"], self._query(scope), headers, self.protocol
                 )
-            exchange = handler.admit(route, headers, int(headers.get(b"content-length", 0)), replied.set_result)
+            size = int(headers.get(b"content-length", b"").lstrip(b"0") or 0)  # int() counts zeros as digits too.
+            exchange = handler.admit(route, headers, size, replied.set_result)
         except Exception as error:
-            await self._send(send, handler.refuse(route, error, self.protocol))
+            await self._refuse(scope, receive, send, handler.refuse(route, error, self.protocol))
             return
         try:
             if await self._read(exchange, receive):
                 await self._send(send, await asyncio.shield(replied))
+        except RowcastError as error:  # A body without a declared length outgrew its limit or its room.
+            exchange.pieces.clear()
+            handler.release(exchange)
+            await self._refuse(scope, receive, send, handler.refuse(route, error, self.protocol))
         finally:
             handler.release(exchange)
 
@@ -63,26 +69,39 @@ class PredictEndpoint:
                 self.handler.receive(exchange, message.get("body", b""))
                 if not message.get("more_body"):
                     break
-            if b"upgrade" in exchange.headers and not exchange.size:  # httptools drops such a request's body.
-                raise InvalidInputError("Use plain HTTP/1.1: a request with an Upgrade header loses its body.")
         except TimeoutError:
             self.handler.fail(exchange, self.handler.stalled())
-        except RowcastError as error:
-            self.handler.fail(exchange, error)
+            return True
+        if b"upgrade" in exchange.headers and not exchange.size:  # Plain uvicorn drops such a request's body.
+            self.handler.fail(exchange, InvalidInputError("The body is missing. Send it without an Upgrade header."))
         else:
             self.handler.submit(exchange)
         return True
 
-    async def _send(self, send: Send, reply: Reply) -> None:
+    async def _refuse(self, scope: Scope, receive: Receive, send: Send, reply: Reply) -> None:
+        """Answers at once. Closing on an unread body would reset the caller before it has read why."""
+        closing = b"close" in dict(scope["headers"]).get(b"connection", b"").lower() or scope["http_version"] == "1.0"
+        linger = closing or self.handler.draining
+        if await self._send(send, reply, more=linger) and linger:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self.handler.settings.stall_seconds):
+                    while (await receive()).get("more_body"):
+                        pass
+            await send({"type": "http.response.body"})
+
+    async def _send(self, send: Send, reply: Reply, more: bool = False) -> bool:
         """In pieces, so that a large answer keeps its place in the budget until the caller has read it."""
         size = len(reply.body)
         headers = [*reply.headers, (b"content-length", b"%d" % size)]
         try:
             for start in range(0, size or 1, _PIECE_BYTES):
                 end = start + _PIECE_BYTES
-                async with asyncio.timeout(self.handler.settings.stall_seconds):
+                # For a trickle, and for other servers: ours drops a caller that has stopped reading sooner.
+                async with asyncio.timeout(2 * self.handler.settings.stall_seconds):
                     if not start:
                         await send({"type": "http.response.start", "status": reply.status, "headers": headers})
-                    await send({"type": "http.response.body", "body": reply.body[start:end], "more_body": end < size})
+                    piece = reply.body[start:end]
+                    await send({"type": "http.response.body", "body": piece, "more_body": more or end < size})
         except TimeoutError:
-            return  # The caller stopped reading; uvicorn closes a connection whose answer is unfinished.
+            return False  # uvicorn closes a connection whose answer is unfinished.
+        return True

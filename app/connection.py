@@ -1,0 +1,116 @@
+"""uvicorn's HTTP protocol, with the bounds that it lacks: on heads, pipelines, idle callers and slow readers."""
+
+import asyncio
+from collections.abc import Sized
+from time import monotonic
+from typing import Any
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
+from uvicorn.protocols.http.flow_control import FlowControl
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
+
+from app.handler import Handler
+
+_MAX_HEAD_BYTES = 64 * 1024
+
+
+class _Flow(FlowControl):
+    """uvicorn reads on after every answer, so that its queue of pipelined requests could grow without end."""
+
+    def __init__(self, transport: asyncio.Transport, pipeline: Sized) -> None:
+        super().__init__(transport)
+        self._pipeline = pipeline
+
+    def resume_reading(self) -> None:
+        if not self._pipeline:
+            super().resume_reading()
+
+
+class Connection(HttpToolsProtocol):
+    pipeline: Any  # It may end with (None, reason): a 400 that waits for its turn.
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.flow = _Flow(transport, self.pipeline)
+        self._handler: Handler = self.app_state["handler"]
+        self._running: RequestResponseCycle | None = None
+        self._head_bytes = self._unsent = 0
+        self._active = monotonic()
+        # One slow timer per connection costs far less than setting and cancelling one per request.
+        self._tick_seconds = min(1, self._handler.settings.stall_seconds / 4)
+        self._timer = self.loop.call_later(self._tick_seconds, self._tick)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._timer.cancel()
+        self._unset_keepalive_if_required()
+        self.pipeline.clear()
+        if self._running:  # uvicorn tells only the last request of a pipeline.
+            self._running.disconnected = True
+            self._running.message_event.set()
+            self._running = None
+        self.cycle = None  # type: ignore[assignment]
+
+    def data_received(self, data: bytes) -> None:
+        if self.timeout_keep_alive_task:
+            self._unset_keepalive_if_required()
+        self._head_bytes += len(data)
+        while True:
+            try:
+                self.parser.feed_data(data)
+            except HttpParserError:
+                self._refuse("Invalid HTTP request received.")
+            except HttpParserUpgrade as upgrade:
+                if self.parser.get_method() != b"CONNECT":
+                    data = self._decline_upgrade() + data[upgrade.args[0] :]
+                    continue
+                self._refuse("This server is no proxy.")
+            else:
+                if self._head_bytes > _MAX_HEAD_BYTES:
+                    self._refuse("The URL and headers are too long.")
+            return
+
+    def on_message_begin(self) -> None:
+        self._head_bytes, self._active = 0, monotonic()
+        super().on_message_begin()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def _should_upgrade(self) -> bool:
+        return True  # So that uvicorn leaves every such request to `_decline_upgrade`.
+
+    def _decline_upgrade(self) -> bytes:
+        """The head without its offer, for a new parser. Java's client offers HTTP/2, and httptools drops the body."""
+        start = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        self.parser = HttpRequestParser(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn's own.
+        return b"\r\n".join([start, *(b"%s: %s" % pair for pair in self.headers if pair[0] != b"upgrade"), b"\r\n"])
+
+    def _refuse(self, reason: str) -> None:
+        """Sends a 400 and closes, after the answers to the whole requests that came before."""
+        cycle = self.cycle
+        if cycle is None or cycle.response_complete or (cycle.more_body and not self.pipeline):
+            self.send_400_response(reason)
+            return
+        if cycle.more_body:
+            self.pipeline.popleft()
+        self.pipeline.appendleft((None, reason))
+        self.flow.pause_reading()
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle | None, app: Any) -> None:
+        if cycle is None:
+            self.send_400_response(app)
+        else:
+            self._running = cycle
+            super()._start_asgi_task(cycle, app)
+
+    def _tick(self) -> None:
+        self._timer = self.loop.call_later(self._tick_seconds, self._tick)
+        now, unsent = monotonic(), self.transport.get_write_buffer_size()
+        working = self.cycle is not None and not self.cycle.response_complete
+        if unsent != self._unsent or (working and not unsent):
+            self._active, self._unsent = now, unsent
+        elif now > self._active + (self._handler.settings.stall_seconds if unsent else self.timeout_keep_alive):
+            self.transport.abort()
