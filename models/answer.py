@@ -49,8 +49,8 @@ def names_where(mask: Mask, names: tuple[str, ...]) -> Coded:
     codes = np.zeros(len(mask), np.int64)
     if not np.count_nonzero(mask):
         return Coded(codes, ((),))
-    marked = np.flatnonzero(mask.any(axis=1))
-    rows = mask[marked].view(f"V{len(names)}")[:, 0].tolist()  # Each row's marks, as bytes.
+    marked = np.logical_or.reduce(mask, axis=1).nonzero()[0]
+    rows = np.ascontiguousarray(mask[marked]).view(f"V{len(names)}")[:, 0].tolist()  # Each row's marks, as bytes.
     patterns: dict[bytes, int] = {}
     codes[marked] = [patterns.setdefault(row, len(patterns) + 1) for row in rows]
     return Coded(codes, ((), *(tuple(compress(names, pattern)) for pattern in patterns)))

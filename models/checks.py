@@ -5,34 +5,37 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from models.columns import INVALID, MAX_MAGNITUDE, Column, Floats, Mask
+from models.columns import MAX_MAGNITUDE, Column, Floats, Mask
 from models.errors import Problem
+
+
+def _as_fp32(number: float) -> float:
+    return float(np.float32(number))
 
 
 def bounds(column: Column) -> tuple[float, float]:
     """Inclusive bounds, widened to their float32 roundings so that a limit sent as FP32 is within it."""
-    low = -MAX_MAGNITUDE if column.minimum is None else min(column.minimum, float(np.float32(column.minimum)))
-    high = MAX_MAGNITUDE if column.maximum is None else max(column.maximum, float(np.float32(column.maximum)))
+    low = -MAX_MAGNITUDE if column.minimum is None else min(column.minimum, _as_fp32(column.minimum))
+    high = MAX_MAGNITUDE if column.maximum is None else max(column.maximum, _as_fp32(column.maximum))
     return low if column.above is None else max(low, math.nextafter(column.above, math.inf)), high
 
 
 class Checks:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = columns
-        self._low, self._high = np.array([bounds(column) for column in columns]).T.copy()
+        self._low, self._high = np.array([bounds(column) for column in columns]).T[:, None, :].copy()
         self._optional = np.array([column.optional for column in columns])
         self._any_optional = bool(self._optional.any())
         choices = [(0, 1) if column.kind == "boolean" else column.choices for column in columns]
-        self._choices = [(i, np.array(some, np.float32)) for i, some in enumerate(choices) if some]
+        self._choices = [(i, np.array([*{*c, *map(_as_fp32, c)}])[:, None]) for i, c in enumerate(choices) if c]
 
     def allowed(self, x: Floats) -> Mask:
         """Which entries may be predicted from."""
-        if x.shape[1:] != self._low.shape:  # numpy would broadcast one column into a plausible answer.
-            raise ValueError(f"Expected {len(self._low)} columns, got an array of shape {x.shape}")
+        if x.shape[1:] != (len(self.columns),):  # numpy would broadcast one column into a plausible answer.
+            raise ValueError(f"Expected {len(self.columns)} columns, got an array of shape {x.shape}")
         allowed: Mask = (x >= self._low) & (x <= self._high)
         for index, choices in self._choices:
-            values = np.where(allowed[:, index], x[:, index], INVALID).astype(np.float32)
-            allowed[:, index] = (choices[:, None] == values).any(axis=0)
+            allowed[:, index] = np.logical_or.reduce(choices == x[:, index])
         if self._any_optional:
             allowed |= np.isnan(x) & self._optional
         return allowed

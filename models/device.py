@@ -21,7 +21,7 @@ class Device:
     min_rows: int = 0  # Smaller batches would not repay the trip.
 
 
-CPU = Device(np, np.asarray, np.asarray, block_rows=1024)
+CPU = Device(np, np.asarray, np.asarray, block_rows=256)
 
 
 def torch_device(name: str, min_rows: int = 0) -> Device:

@@ -15,6 +15,7 @@ from models.predictors import KINDS
 from models.predictors.base import Context, Outputs, Parts, Predictor
 from models.shapley import Shapley
 
+_LIGHT_COST = 200  # Up to here a predictor has so little to hold that larger blocks are quicker.
 _RESERVED = ("probabilities", "rule", "out_of_range", "imputed", "explanation", "explanation_base")
 
 
@@ -29,8 +30,8 @@ class Model:
         self.predictors = self._build(CPU)
         self._gpu_predictors = self._build(gpu) if gpu else {}
         self.typical = np.array([[feature.typical for feature in features]])
-        self._seen_low = np.array([feature.low for feature in features], np.float32)
-        self._seen_high = np.array([feature.high for feature in features], np.float32)
+        self._seen_low = np.array([[feature.low for feature in features]], np.float32)
+        self._seen_high = np.array([[feature.high for feature in features]], np.float32)
         self._imputes = any(feature.optional for feature in features)
         self._classes = target.classes
         self._floor = -np.inf if target.minimum is None else target.minimum
@@ -64,6 +65,7 @@ class Model:
         return name
 
     def predict(self, x: Floats, strategy: str, explain: bool = False) -> Answer:
+        x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
         allowed = self.checks.allowed(x)
         if np.count_nonzero(allowed) < allowed.size:
             raise InvalidInputError(problem for _, _, problem in self.checks.problems(x, allowed))
@@ -95,14 +97,12 @@ class Model:
 
     def run(self, x: Floats, strategy: str) -> Outputs:
         """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
-        if self.gpu and len(x) >= self.gpu.min_rows:
-            device, predictor = self.gpu, self._gpu_predictors[strategy]
-        else:
-            device, predictor = CPU, self.predictors[strategy]
-            if len(x) <= CPU.block_rows:
-                return predictor.predict(x)
-        starts = range(0, len(x) or 1, device.block_rows)
-        blocks = [predictor.predict(device.put(x[start : start + device.block_rows])) for start in starts]
+        on_gpu = self.gpu if self.gpu and len(x) >= self.gpu.min_rows else None
+        device, predictor = on_gpu or CPU, (self._gpu_predictors if on_gpu else self.predictors)[strategy]
+        size = device.block_rows * (1 if predictor.cost > _LIGHT_COST else 32)
+        if not on_gpu and len(x) <= size:
+            return predictor.predict(x)
+        blocks = [predictor.predict(device.put(x[start : start + size])) for start in range(0, len(x) or 1, size)]
         return {name: np.concatenate([device.get(block[name]) for block in blocks]) for name in blocks[0]}
 
     def bounded(self, value: Floats) -> Floats:

@@ -33,8 +33,8 @@ class Predictor:
 
 
 def read_out(xp: Any, y: Array) -> Outputs:
-    """One column is a value. Several are the logits of the classes."""
-    if y.shape[1] == 1:
-        return {"value": y[:, 0]}
-    weights = xp.exp(y - xp.max(y, axis=1, keepdims=True))
-    return {"class": xp.argmax(y, axis=1), "probabilities": weights / xp.sum(weights, axis=1, keepdims=True)}
+    """`y` is (outputs, rows), the layout that numpy is quickest on. One output is a value; several are logits."""
+    if y.shape[0] == 1:
+        return {"value": y[0]}
+    weights = xp.exp(y - xp.max(y, axis=0))
+    return {"class": xp.argmax(y, axis=0), "probabilities": (weights / xp.sum(weights, axis=0)).T}

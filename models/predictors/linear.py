@@ -10,9 +10,9 @@ class Linear(Predictor):
         device, arrays = context.device, parts["weights.safetensors"]
         self._xp = device.xp
         self._scaler = Scaler(parts["scaler.safetensors"], device)
-        self._weights = device.put(arrays["weights"])  # (inputs, outputs)
-        self._intercept = device.put(arrays["intercept"])  # (outputs,)
+        self._weights = device.put(arrays["weights"].T)  # (outputs, inputs)
+        self._intercept = device.put(arrays["intercept"][:, None])
         self.cost = arrays["weights"].size
 
     def predict(self, x: Array) -> Outputs:
-        return read_out(self._xp, self._scaler(x) @ self._weights + self._intercept)
+        return read_out(self._xp, self._weights @ self._scaler(x).T + self._intercept)

@@ -19,17 +19,17 @@ class Scaler:
     def __init__(self, arrays: dict[str, Any], device: Device) -> None:
         self._xp, put = device.xp, device.put
         self._source, self._code = put(arrays["source"]), put(arrays["code"])
-        self._mean, self._scale = put(arrays["mean"]), put(arrays["scale"])
+        self._mean, self._scale = put(arrays["mean"][None]), put(arrays["scale"][None])
         self._selects = bool((arrays["code"] >= 0).any())
         self._marks = self._code >= 0
         squashed = np.flatnonzero(arrays["knee"] > 0)
         self._squashed = put(squashed) if len(squashed) else None
-        self._knee = put(arrays["knee"][squashed])
+        self._knee = put(arrays["knee"][None, squashed])
 
     def __call__(self, x: Array) -> Array:
         xp = self._xp
         if self._selects:
-            x = xp.take(x, self._source, axis=1)
+            x = x[:, self._source]
             x = xp.where(self._marks, xp.astype(x == self._code, xp.float64), x)
         if self._squashed is not None:
             x = xp.asarray(x, copy=True)
