@@ -1,5 +1,6 @@
 """The command line's options. Each command imports its work when it runs, so that the others start quickly."""
 
+import io
 import signal
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from app.commands.display import DEFAULT_STORE
 from app.cpus import limit_threads
 from models.errors import RefusedError, RowcastError
 
@@ -15,29 +17,32 @@ cli = typer.Typer(
     help="Turn a table into a prediction API. Start with `rowcast train`, then `rowcast serve`.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
 StoreOption = Annotated[Path, Option("--store", envvar="ROWCAST_STORE", metavar="DIR", help="The folder of models.")]
 Name = Annotated[str, Argument(help="The model, as `rowcast list` names it.")]
-Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
-STORE = Path("artifacts")
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")
+]
 
 
 @cli.command()
 def train(
     names: Annotated[
-        list[str] | None, Argument(metavar="[NAME | RECIPE.toml]...", help="By default, the three built-ins.")
+        list[str] | None, Argument(metavar="NAME | RECIPE.toml", help="By default, the three built-ins.")
     ] = None,
     data: Annotated[Path | None, Option(metavar="FILE", help="Train on this CSV, TSV, Parquet or xlsx file.")] = None,
-    target: Annotated[str | None, Option(metavar="COL", help="Work out a new recipe to predict this column.")] = None,
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict. It makes a new recipe.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
     category: Annotated[
         list[str] | None, Option(metavar="COL", help="Treat this column as categories. Repeatable.")
     ] = None,
     task: Annotated[
-        Literal["regression", "classification"] | None, Option(help="By default, text or two values are classes.")
+        Literal["regression", "classification"] | None,
+        Option(help="By default, a target of text or of two values means classification."),
     ] = None,
     baseline: Annotated[bool, Option("--baseline", help="Use the built-ins' baseline recipes.")] = False,
     promote: Annotated[bool, Option("--promote", help="Make the version live. A first version always is.")] = False,
@@ -46,9 +51,17 @@ def train(
     ] = False,
     device: Annotated[str, Option(help="Where networks train: cpu, cuda, cuda:N or auto.")] = "cpu",
     encoding: Encoding = None,
-    store: StoreOption = STORE,
+    store: StoreOption = DEFAULT_STORE,
 ) -> None:
-    """Train and publish new versions."""
+    """Train and publish new versions.
+
+    \b
+    rowcast train                                        the built-in models
+    rowcast train wine --data wine.csv --target quality  a new model
+    rowcast train wine --data newer.csv                  the same on new rows
+    rowcast train artifacts/wine/recipe-1.toml           an edited recipe
+    """
+    limit_threads()
     try:
         from app.commands.train import Options, run
     except ModuleNotFoundError as error:
@@ -63,13 +76,15 @@ def train(
 @cli.command()
 def serve(
     host: Annotated[str | None, Option(help="The address to listen on. [default: 127.0.0.1]")] = None,
-    port: Annotated[int | None, Option(help="[default: 8000]")] = None,
+    port: Annotated[int | None, Option(help="The port to listen on. [default: 8000]")] = None,
     workers: Annotated[int | None, Option(help="Processes; about one per core. [default: 1]")] = None,
     device: Annotated[str | None, Option(help="cpu, cuda, cuda:N or auto. [default: cpu]")] = None,
     root_path: Annotated[str | None, Option(help="The path prefix that a proxy serves this under.")] = None,
     access_log: Annotated[bool | None, Option(help="Log every request. [default: off]")] = None,
-    log_format: Annotated[Literal["text", "json"] | None, Option(help="[default: text]")] = None,
-    store: StoreOption = STORE,
+    log_format: Annotated[
+        Literal["text", "json"] | None, Option(help="How log lines are written. [default: text]")
+    ] = None,
+    store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Serve every model in the store.
 
@@ -95,8 +110,8 @@ def serve(
 
 
 @cli.command("list")
-def list_versions(store: StoreOption = STORE) -> None:
-    """Show the models and their versions, which is live, and their held-out scores."""
+def list_versions(store: StoreOption = DEFAULT_STORE) -> None:
+    """Show each version, its held-out scores, and which is live."""
     from app.commands import versions
 
     versions.show(store)
@@ -105,9 +120,9 @@ def list_versions(store: StoreOption = STORE) -> None:
 @cli.command()
 def promote(
     name: Name,
-    version: Annotated[int, Argument(help="An older version is the rollback.")],
-    force: Annotated[bool, Option("--force", help="Even if it would break today's callers.")] = False,
-    store: StoreOption = STORE,
+    version: Annotated[int, Argument(help="The version to make live. An older one is a rollback.")],
+    force: Annotated[bool, Option("--force", help="Promote even if it would break today's callers.")] = False,
+    store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Verify a version and make it live. Running servers follow within 2 s."""
     from app.commands import versions
@@ -118,9 +133,9 @@ def promote(
 @cli.command()
 def remove(
     name: Name,
-    version: Annotated[int | None, Argument(help="By default, the whole model.")] = None,
+    version: Annotated[int | None, Argument(help="The version to delete. By default, the whole model.")] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
-    store: StoreOption = STORE,
+    store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Delete a version that is not live, or a whole model."""
     from app.commands import versions
@@ -132,9 +147,12 @@ def remove(
 def evaluate(
     name: Name,
     file: Annotated[Path, Argument(help="A table that holds the features and the target.")],
-    version: Annotated[list[int] | None, Option(help="Repeatable. By default, the live and the newest.")] = None,
+    version: Annotated[
+        list[int] | None,
+        Option(metavar="N", help="A version to score. Repeatable. By default, the live and the newest."),
+    ] = None,
     encoding: Encoding = None,
-    store: StoreOption = STORE,
+    store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Score versions and strategies side by side on one labelled file."""
     limit_threads()
@@ -150,16 +168,25 @@ def predict(
     output: Annotated[
         Path | None,
         Option(
-            "--output", "-o", help="A .csv, .tsv, .parquet, .arrow, .json(l) or .xlsx file. [default: CSV to stdout]"
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A .csv, .tsv, .parquet, .arrow, .json(l) or .xlsx file. [default: CSV to stdout]",
         ),
     ] = None,
-    strategy: Annotated[str | None, Option(help="By default, the version's own default.")] = None,
-    version: Annotated[int | None, Option(help="By default, the live version.")] = None,
-    keep: Annotated[list[str] | None, Option(metavar="COL", help="Carry this column over. Repeatable.")] = None,
-    rejects: Annotated[Path | None, Option(help="Put bad rows here, with reasons, and score the rest.")] = None,
+    strategy: Annotated[
+        str | None, Option(metavar="NAME", help="One that `rowcast list` shows. By default, the version's default.")
+    ] = None,
+    version: Annotated[int | None, Option(metavar="N", help="By default, the live version.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="Copy this input column into the answer. Repeatable.")
+    ] = None,
+    rejects: Annotated[
+        Path | None, Option(metavar="FILE", help="Put bad rows here, with reasons, and score the rest.")
+    ] = None,
     explain: Annotated[bool, Option("--explain", help="Add each feature's contribution.")] = False,
     encoding: Encoding = None,
-    store: StoreOption = STORE,
+    store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Score a file without a server."""
     limit_threads()
@@ -171,6 +198,8 @@ def predict(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch files are removed.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # So that a closed pipe is met in the command, not at exit.
     try:
         cli()
     except RowcastError as error:

@@ -1,7 +1,9 @@
 """Reads a table as a recipe's training rows, and learns what the features look like."""
 
 import hashlib
-from collections.abc import Sequence
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -9,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from models.columns import BLANK_MARKS, NUMBER, Column, Feature, Floats, Target, category_key
+from models.columns import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH, Column, Feature, Floats, Target, category_key
 from models.errors import InvalidInputError
 from models.names import Matcher
 from models.tables.labelled import Labelled, expected_columns, has_column, read_labelled, read_whole
@@ -54,10 +56,23 @@ def to_dataset(recipe: Recipe, table: Table) -> Dataset:
 
     blanks = dict(zip((column.name for column in features), np.isnan(rows.x).sum(axis=0).tolist(), strict=True))
     if empty := [name for name, count in blanks.items() if count == len(rows)]:
-        raise InvalidInputError(f"Every cell of {empty[0]} is blank. Fill it, or leave it out with --drop.")
-    notes = [f"{name}: {count:,} blanks, imputed with its typical value." for name, count in blanks.items() if count]
+        raise InvalidInputError(f"Every cell of {empty[0]} is blank. Fill it, or take it out of the recipe.")
+    notes = [
+        f"{name}: blank in {n:,} of the rows, and imputed with its typical value." for name, n in blanks.items() if n
+    ]
+    notes += (note for column in (*features, target.label or target) for note in _look_alikes(column))
     features = [c.model_copy(update={"optional": True}) if blanks[c.name] else c for c in features]
     return Dataset(tuple(features), target, replace(rows, notes=(*rows.notes, *notes)))
+
+
+def _look_alikes(column: Column) -> Iterator[str]:
+    """Labels are never folded, since they may differ on purpose; but more often it is a slip."""
+    groups = defaultdict(list)
+    for label in column.categories:
+        groups[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(repr(label))
+    for labels in groups.values():
+        if labels[1:]:
+            yield f"{column.name}: {' and '.join(labels)} count as different. If they are one, spell them alike."
 
 
 def require_rows(count: int, what: str) -> None:
@@ -84,10 +99,14 @@ def _check_answers(rows: Labelled, target: Target) -> None:
 def _with_categories(column: AnyColumn, table: Table) -> AnyColumn:
     if column.kind != "category" or column.categories or not has_column(table, column):
         return column
-    return column.model_copy(update={"categories": categories(table.find(Matcher([column]))[0], table)})
+    found = _categories(table.find(Matcher([column]))[0], table)
+    real = tuple(label for label in found if label.lower() not in BLANK_WORDS)
+    if isinstance(column, Target) and real[1:] and all(NUMBER.fullmatch(s) or s.lower() in TRUTH for s in real):
+        found = real  # Beside 0 and 1, or yes and no, a dash is no third class.
+    return column.model_copy(update={"categories": found})
 
 
-def categories(cells: pl.Series, table: Table) -> tuple[str, ...]:
+def _categories(cells: pl.Series, table: Table) -> tuple[str, ...]:
     """A column's distinct values, in order, without its blanks."""
     values = cells.unique(maintain_order=True).drop_nulls().to_list()
     texts = (str(value).lower() if isinstance(value, bool) else str(value) for value in values)

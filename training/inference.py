@@ -25,7 +25,7 @@ _DATE = (
 )
 _DATE_NAME = re.compile(r"(.*_)?(date|datetime|timestamp)")
 _ID_NAME = re.compile(r"(.*_)?(id|uuid|guid)|id_.*")
-_COUNTER_NAME = re.compile(r"(.*_)?(index|idx|key|no|nr|num|number|code)|row(names)?|unnamed_\d+")
+_COUNTER_NAME = re.compile(r"(.*_)?(index|idx|key|no|nr|num|number|code)|row(names)?|(unnamed|index_level)_\d+")
 
 Kind = Literal["number", "boolean", "category", "date", "other"]
 
@@ -45,7 +45,10 @@ def infer_recipe(
     target_index = _position(table, target, "--target")
     dropped = {_position(table, heading, "--drop") for heading in drop}
     categorical = {_position(table, heading, "--category") for heading in as_category}
+    if target_index in dropped:
+        raise RefusedError(f"{target!r} is the target, so it cannot be dropped.")
     require_rows(len(table), "rows")
+    task = task or ("classification" if target_index in categorical else None)
     columns = name_columns(table.header)
     inferred, note = _target(columns[target_index], table.columns[target_index], task)
     features, notes = [], [note]
@@ -62,9 +65,6 @@ def infer_recipe(
             features.append(column.model_copy(update={"kind": profile.kind}))
     if not features:
         raise InvalidInputError("\n".join(["No column is left to learn from.", *notes[1:]]))
-    for kind, plural in (("number", "Numbers"), ("boolean", "Yes or no"), ("category", "Categories")):
-        if names := [feature.name for feature in features if feature.kind == kind]:
-            notes.append(f"{plural}: {', '.join(names)}.")
     return Recipe(
         name=name,
         description=f"Predicts {inferred.name}.",
@@ -93,17 +93,11 @@ def _target(column: Column, cells: pl.Series, task: str | None) -> tuple[Target,
             f"{column.name} cannot be the target: it must hold numbers or classes, not dates or lists."
         )
     numeric = profile.kind == "number"
-    why = (
-        "as you asked"
-        if task
-        else "it holds text"
-        if not numeric
-        else f"it holds {profile.distinct:,} different numbers"
-    )
+    held = f"it holds {profile.distinct:,} different numbers" if numeric else "it holds text"
+    why = "as you asked" if task else held
     if task == "classification" or (not task and (not numeric or profile.distinct == 2)):
-        return Target.model_validate(
-            column.model_dump() | {"kind": "category"}
-        ), f"Classification of {column.name}: {why}."
+        target = Target.model_validate(column.model_dump() | {"kind": "category"})
+        return target, f"Classification of {column.name}: {why}."
     negative = cells.cast(pl.String).str.contains(r"^[\s$€£¥]*[-\u2212].*[1-9]").any()
     floor = "" if negative else " None is negative, so predictions stop at 0."
     target = Target.model_validate(column.model_dump() | {"minimum": None if negative else 0})
@@ -138,7 +132,8 @@ def _profile(cells: pl.Series) -> _Profile:
 
 
 def _looks_numeric(text: str) -> bool:
-    number = plain(text.removesuffix("%"), None)
+    """Also for 12%, (12) and 12-, so that the reader names them rather than the column being left out as text."""
+    number = plain(re.sub(r"^\((.*)\)$|(.*)[%-]$", r"\1\2", text), None)
     return number == "ambiguous" or NUMBER.fullmatch(number) is not None
 
 
@@ -148,7 +143,7 @@ def _reason_to_leave_out(heading: str, profile: _Profile) -> str | None:
     too_many = mostly_unique or profile.distinct > _MAX_CATEGORIES
     if not heading:
         return "it has no heading, as an index column"
-    if profile.kind == "date" or _DATE_NAME.fullmatch(name):
+    if profile.kind == "date" or (_DATE_NAME.fullmatch(name) and profile.distinct > 2):  # Not `up_to_date`.
         return "it holds dates or times"
     if profile.kind == "other":
         return "it holds neither numbers nor text"

@@ -1,12 +1,23 @@
 """What commands show: results on stdout, and messages and progress on stderr."""
 
+import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+DEFAULT_STORE = Path("artifacts")
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def command(root: Path, words: str) -> str:
+    """A command to suggest, which works on the same store if it is pasted."""
+    usual = root == Path(os.environ.get("ROWCAST_STORE") or DEFAULT_STORE)
+    return f"rowcast {words}" if usual else f"rowcast {words} --store {shlex.quote(str(root))}"
 
 
 def print_scores(rows: list[tuple[dict[str, object], dict[str, float]]]) -> None:

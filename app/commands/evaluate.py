@@ -17,10 +17,17 @@ def run(root: Path, name: str, file: Path, versions: list[int], encoding: str | 
     results: list[tuple[dict[str, object], dict[str, float]]] = []
     notes: dict[str, None] = {}
     for model in models:
-        rows = read_labelled(table, model.features, model.target)
+        # What really happened may lie beyond the bounds that predictions keep to.
+        target = model.target.model_copy(update={"minimum": None, "maximum": None})
+        rows = read_labelled(table, model.features, target)
         if not len(rows):
             raise InvalidInputError(f"{file} has no rows with a {model.target.name} to score against.")
         notes |= dict.fromkeys(rows.notes)
+        if rows.classes is not None and (unknown := int((rows.classes < 0).sum())):
+            known = ", ".join(map(repr, target.classes))
+            notes[
+                f"Version {model.version} knows only {known}. Rows of other classes count as missed: {unknown:,}."
+            ] = None
         for strategy in model.predictors:
             labels = {"version": f"{model.version}{' (live)' * (model.version == live)}", "strategy": strategy}
             scores = score(predict_outputs(model, rows.x, strategy), rows.values, rows.classes)

@@ -1,5 +1,6 @@
 """`rowcast predict`: scores a file a block at a time, with the server's reading, checks and numbers."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -20,7 +21,7 @@ from models.names import beside
 from models.tables.files import read_file
 from models.tables.matrix import Decoded, MatrixReader
 from models.tables.table import Table
-from models.tables.writing import kept_columns, table_file, to_frame
+from models.tables.writing import is_writable, kept_columns, table_file, to_frame
 
 
 def run(
@@ -33,7 +34,10 @@ def run(
     output: Path | None,
     rejects: Path | None,
 ) -> None:
-    strategy = model.strategy(strategy)
+    try:
+        strategy = model.strategy(strategy)
+    except InvalidInputError as error:
+        raise RefusedError(f"There is no strategy {strategy!r}. {error.problems[0].message}") from None
     output = None if str(output) == "-" else output
     _require_distinct([Path("/dev/stdin") if str(file) == "-" else file, output, rejects])
     reader = MatrixReader(model.matcher, model.checks)
@@ -59,16 +63,23 @@ def run(
             progress(table.done, 1)
         if problems:
             raise RefusedError(
-                f"{file} has bad rows:\n{InvalidInputError(problems)}\n"
+                f"{'The input' if str(file) == '-' else file} has bad rows:\n{InvalidInputError(problems)}\n"
                 "Nothing was written. Mend them, or add --rejects FILE to score the rest."
             )
-    rest = f"; {rejected:,} rejected rows are in {rejects}" if rejects else ""
-    say(f"Scored {scored:,} rows with {model.name} version {model.version}, strategy {strategy}{rest}.")
+    say(f"Scored {_rows(scored)} with {model.name} version {model.version}, strategy {strategy}.")
+    if rejects:
+        say(f"Rejected {_rows(rejected)}{f': see {rejects}' if rejected else ''}.")
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def _require_distinct(paths: list[Path | None]) -> None:
     for one, other in combinations(filter(None, paths), 2):
-        if one.resolve() == other.resolve() or (one.exists() and other.exists() and one.samefile(other)):
+        if os.path.realpath(one) == os.path.realpath(other) or (
+            one.exists() and other.exists() and one.samefile(other)
+        ):
             raise RefusedError(f"{other} would overwrite {one}. Input, output and rejects must be different files.")
 
 
@@ -79,6 +90,7 @@ def _then_to_stdout() -> Iterator[Path]:
         yield (path := Path(folder, "answer.csv"))
         with path.open("rb") as stream:
             shutil.copyfileobj(stream, sys.stdout.buffer)
+        sys.stdout.flush()
 
 
 def _rejected(table: Table, decoded: Decoded) -> pl.DataFrame:
@@ -91,5 +103,5 @@ def _rejected(table: Table, decoded: Decoded) -> pl.DataFrame:
         table.unit: table.lines[rows],
         "reason": pl.Series([" ".join(reasons[row]) for row in rows.tolist()], dtype=pl.String),
     }
-    cells = (column.gather(rows) for column in table.columns)
-    return pl.DataFrame(beside(zip(table.header, cells, strict=True), why) | why)
+    columns = zip(table.header, table.columns, strict=True)
+    return pl.DataFrame(beside(((name, c.gather(rows)) for name, c in columns if is_writable(c)), why) | why)

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from app.commands import versions
-from app.commands.display import progress_bar, say
+from app.commands.display import command, progress_bar, say
 from models import device
 from models.columns import Column
 from models.errors import DamagedVersionError, InvalidInputError, RefusedError
@@ -43,6 +44,9 @@ def run(root: Path, names: list[str], options: Options) -> None:
         raise RefusedError("--target needs --data FILE; and --drop, --category and --task need both.")
     if options.baseline and (options.target or not set(names) <= set(BUILT_INS)):
         raise RefusedError(f"--baseline is for the built-ins' own recipes: {', '.join(BUILT_INS)}.")
+    folder = next(folder for folder in (root, *root.parents) if folder.exists())
+    if not folder.is_dir():
+        raise RefusedError(f"The store must be a folder, but {folder} is a file. Name another with --store.")
     store, where = Store(root), device.resolve(options.device)
     # Every table is read first, so that a mistake in the last does not wait for the others to train.
     for recipe, dataset in [_prepare(store, name, options) for name in names or BUILT_INS]:
@@ -52,14 +56,16 @@ def run(root: Path, names: list[str], options: Options) -> None:
             if not store.has_live(name):  # Its training was killed between publishing and going live.
                 store.promote(name, version)
         else:
-            version = _train(store, recipe, dataset, where)
+            version = _train(store, recipe, dataset, where, inferred=bool(options.target))
             if options.target:
                 _save_recipe(store, recipe, version)
             versions.show_version(store, name, version)
         if options.promote:
             versions.promote(root, name, version, options.force)
         elif version != store.live(name):
-            say(f"Version {store.live(name)} is still live. To switch: rowcast promote {name} {version}")
+            switch = command(root, f"promote {name} {version}")
+            say(f"{name} version {store.live(name)} is still live. To switch: {switch}")
+    say(f"To serve: {command(root, 'serve')}")
 
 
 def _prepare(store: Store, name: str, options: Options) -> tuple[Recipe, Dataset]:
@@ -76,24 +82,44 @@ def _prepare(store: Store, name: str, options: Options) -> tuple[Recipe, Dataset
             raise RefusedError(f"{name} names no table. Add --data FILE.")
         table = read_table(recipe, options.encoding)
     try:
-        return recipe, to_dataset(recipe, table)
+        dataset = to_dataset(recipe, table)
     except InvalidInputError as error:
-        hint = options.target and any(problem.cell for problem in error.problems)
-        advice = (
-            "\nMend those cells; or use --drop COL, or --category COL if the column holds categories." if hint else ""
-        )
+        advice = ""
+        if any(problem.cell for problem in error.problems):
+            advice = "\nMend those cells; or " + (
+                "use --drop COL, or --category COL if the column holds categories."
+                if options.target
+                else "if they are right, work out a new recipe with --data FILE --target COL."
+            )
         raise RefusedError(f"Cannot train on {recipe.data.file}:\n{error}{advice}") from None
+    if _is_retraining(store, name, options):
+        dataset = _still_optional(dataset, store.manifest(name).features)
+    return recipe, dataset
+
+
+def _is_retraining(store: Store, name: str, options: Options) -> bool:
+    """Whether the live version's recipe is to be used on new data."""
+    stored = store.versions(name) and (store.has_live(name) or name not in BUILT_INS)
+    return bool(stored and options.data and not options.target and not options.baseline)
+
+
+def _still_optional(dataset: Dataset, live: Sequence[Column]) -> Dataset:
+    """Callers may leave blank what the live version lets them, even if the new table happens to be complete."""
+    optional = {feature.name for feature in live if feature.optional}
+    features = (c.model_copy(update={"optional": True}) if c.name in optional else c for c in dataset.features)
+    return replace(dataset, features=tuple(features))
 
 
 def _find_recipe(store: Store, name: str, options: Options) -> Recipe:
     if name.endswith(".toml"):
         return read_recipe(Path(name))
-    if options.data and store.versions(name) and not options.baseline:
+    if _is_retraining(store, name, options):
         return parse_recipe(store.manifest(name).recipe, store.folder(name))
     if name in BUILT_INS:
         return built_in(name, options.baseline)
     if store.versions(name):
-        raise RefusedError(f"The store keeps no rows. To train {name} again: rowcast train {name} --data FILE")
+        again = command(store.root, f"train {name} --data FILE")
+        raise RefusedError(f"The store keeps no rows. To train {name} again: {again}")
     known = sorted({*BUILT_INS, *store.names()})
     raise RefusedError(
         f"There is no model {name!r}; there are: {', '.join(known)}.{suggestion(name, known)} "
@@ -114,10 +140,16 @@ def _existing(store: Store, recipe: Recipe, dataset: Dataset) -> int | None:
     return live if live in matches else max(matches, default=None)
 
 
-def _train(store: Store, recipe: Recipe, dataset: Dataset, where: str) -> int:
-    store.root.mkdir(parents=True, exist_ok=True)  # A store that cannot be made should not cost a training.
+def _train(store: Store, recipe: Recipe, dataset: Dataset, where: str, inferred: bool) -> int:
+    folder = next(folder for folder in (store.root / recipe.name, store.root, *store.root.parents) if folder.exists())
+    if not os.access(folder, os.W_OK):  # Found out before it has cost a training.
+        raise RefusedError(f"Cannot write to {folder}. Make it writable, or name another store with --store.")
     say(f"Training {recipe.name} on {len(dataset.rows):,} rows of {Path(recipe.data.file).name}")
-    for note in (*(() if recipe.data.source else recipe.data.notes), *dataset.rows.notes):
+    notes = [*recipe.data.notes] if inferred else []  # Once a recipe has been edited, they may be untrue.
+    for kind, plural in (("number", "Numbers"), ("boolean", "Yes or no"), ("category", "Categories")):
+        if names := [feature.name for feature in dataset.features if feature.kind == kind]:
+            notes.append(f"{plural}: {', '.join(names)}.")
+    for note in (*notes, *dataset.rows.notes):
         say(f"  {note}")
     with progress_bar("  Fitting") as progress:
         training = train(recipe, dataset, where, progress)
@@ -129,6 +161,7 @@ def _train(store: Store, recipe: Recipe, dataset: Dataset, where: str) -> int:
 def _save_recipe(store: Store, recipe: Recipe, version: int) -> None:
     """Beside the version, not in it: versions never change, and this file is there to be edited."""
     path = store.root / recipe.name / f"recipe-{version}.toml"
-    file = os.path.relpath(Path(recipe.data.file).resolve(), path.parent.resolve())
+    table = Path(recipe.data.file)
+    file = os.path.relpath(table.resolve(), path.parent.resolve()) if table.is_file() else ""  # Not a pipe.
     path.write_text(with_file(recipe, file).to_toml(), "utf-8")
     say(f"  Its recipe, to edit and train from: {path}")

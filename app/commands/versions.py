@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from app.commands.display import print_scores, say
+from app.commands.display import command, print_scores, say
 from models.compatibility import breaking_changes
 from models.errors import DamagedVersionError, RefusedError
 from models.store import Store
@@ -14,7 +14,7 @@ from models.store import Store
 def show(root: Path) -> None:
     store = Store(root)
     if not store.names():
-        say(f"The store {root} holds no models. Run `rowcast train`.")
+        say(f"The store {root} holds no models. To train the built-ins: {command(root, 'train')}")
     damage = []
     for name in store.names():
         for version in store.versions(name):
@@ -48,7 +48,7 @@ def promote(root: Path, name: str, version: int, force: bool) -> None:
         if not force and (changes := breaking_changes(store.manifest(name), candidate)):
             raise RefusedError(
                 f"{name} version {version} would break callers of version {store.live(name)}: {'; '.join(changes)}. "
-                f"To make it live anyway: rowcast promote {name} {version} --force"
+                f"To make it live anyway: {command(root, f'promote {name} {version} --force')}"
             )
     store.promote(name, version)
     say(f"{name} version {version} is live.")
@@ -57,7 +57,7 @@ def promote(root: Path, name: str, version: int, force: bool) -> None:
 def remove(root: Path, name: str, version: int | None, confirmed: bool) -> None:
     store = Store(root)
     doomed = store.removable(name, version)
-    what = f"{name} version {version}" if version else f"{name} and its {len(doomed)} version(s)"
+    what = f"{name} version {version}" if version else f"{name} and all its versions ({', '.join(map(str, doomed))})"
     with contextlib.suppress(typer.Abort):  # Nobody is there to answer.
         confirmed = confirmed or typer.confirm(f"Delete {what} for good?", err=True)
     if not confirmed:

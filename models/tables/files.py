@@ -43,7 +43,7 @@ def read_file(path: Path, expected: Matcher, encoding: str | None = None) -> Ite
             elif signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 yield from _workbook(stream, expected)
             else:
-                size = os.fstat(stream.fileno()).st_size
+                size = os.fstat(stream.fileno()).st_size or 1
                 yield from (replace(t, done=stream.tell() / size) for t in read_text(stream, expected, encoding))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, CalamineError) as error:
             raise InvalidInputError(
@@ -73,7 +73,7 @@ def _scanned(scan: pl.LazyFrame, expected: Matcher) -> Iterator[Table]:
 def _workbook(stream: BinaryIO, expected: Matcher) -> Iterator[Table]:
     """The first sheet that best matches the expected names."""
     book = CalamineWorkbook.from_filelike(stream)
-    best, found = (-1, -1), None
+    best, found = (-1, 0, 0), None
     for name in book.sheet_names:
         rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False) or [[]]
         scores = [header_score(_texts(row), expected) for row in rows[:HEADER_SEARCH_LINES]]
@@ -81,7 +81,9 @@ def _workbook(stream: BinaryIO, expected: Matcher) -> Iterator[Table]:
             best, found = max(scores), (rows, scores.index(max(scores)))
     rows, index = found or ([[]], 0)
     empty = empty_table(read_header(_texts(rows[index]), expected, f"row {index + 1}"), "row")
-    yield from or_empty(from_rows(empty, enumerate(map(_texts, rows[index + 1 :]), index + 2)), empty)
+    # Cells cannot slip sideways in a sheet, so those beyond the last heading are mere remarks.
+    below = (_texts(row[: len(empty.header)]) for row in rows[index + 1 :])
+    yield from or_empty(from_rows(empty, enumerate(below, index + 2)), empty)
 
 
 def _texts(row: Sequence[object]) -> list[str]:

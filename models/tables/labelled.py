@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from models.checks import Checks
 from models.columns import Column, Floats, Integers, Mask, Target
-from models.errors import InvalidInputError
+from models.errors import InvalidInputError, Problem
 from models.names import Matcher
 from models.tables.files import read_file
 from models.tables.matrix import MatrixReader
@@ -41,7 +42,15 @@ def has_column(table: Table, column: Column) -> bool:
 
 
 def read_whole(path: Path, expected: Matcher, encoding: str | None) -> Table:
-    table = concatenate(read_file(path, expected, encoding))
+    blocks = read_file(path, expected, encoding)
+    first = next(blocks)
+    if first.ragged and not expected.claims(first.header):
+        names = ", ".join(column.name for column in expected.columns)
+        raise InvalidInputError(
+            f"{path} is not a table: its lines differ in their number of fields, and none is a header that "
+            f"names {names}. Use CSV, TSV, Parquet, Arrow or xlsx."
+        )
+    table = concatenate(chain([first], blocks))
     # Parquet and Arrow files made from numpy mark a missing number with NaN.
     return replace(
         table, columns=[cells.fill_nan(None) if cells.dtype.is_float() else cells for cells in table.columns]
@@ -60,6 +69,9 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
     known = np.isnan(y).sum(axis=1) == 0
     if not decoded.good[known].all():
         raise InvalidInputError(problem for problem in decoded.problems if known[problem.row])
+    if len(table) and known[-1] and _ends_in_total(decoded.x[:, [column.kind == "number" for column in columns]]):
+        message = "This row holds the total of the rows above it. Remove it."
+        raise InvalidInputError([Problem(message, place=table.place(len(table) - 1))])
     x, y = np.ascontiguousarray(x[known]), y[known]
 
     names = " or ".join(column.name for column in answers)
@@ -77,3 +89,10 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
         terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in derive.terms.items())
         notes.append(f"The table has no {target.name} column, so it was derived: {terms} + a base per {names}.")
     return Labelled(x, values, classes, tuple(notes))
+
+
+def _ends_in_total(numbers: Floats) -> bool:
+    """Whether some column's last number is the sum of the others, and too large for that to be chance."""
+    rest, last = np.nan_to_num(numbers[:-1], posinf=0, neginf=0), numbers[-1]
+    towering = np.abs(last) > 4 * np.abs(rest).max(axis=0, initial=0)
+    return bool((towering & np.isclose(rest.sum(axis=0), last, rtol=1e-3, atol=0)).any())

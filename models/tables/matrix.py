@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from models.checks import Checks
-from models.columns import BLANK, INVALID, Column, Floats, Mask
+from models.columns import BLANK, BLANK_WORDS, INVALID, Column, Floats, Mask, Target
 from models.errors import Problem
 from models.names import Matcher
 from models.tables.numerals import decimal_mark, is_ambiguous, plain
-from models.tables.table import Table
+from models.tables.table import FEW_ROWS, Table
 
 _AMBIGUOUS = (
     "Ambiguous: the mark in this number could separate thousands or decimals. "
@@ -41,21 +41,20 @@ class MatrixReader:
         x = np.empty((len(table), len(columns)), order="F")
         for index, column in enumerate(columns):
             x[:, index] = _cast(cells[index], column, self._mark == ",")
-        unread = np.flatnonzero(np.isnan(x).any(axis=0)).tolist()
 
         # Files with semicolons come from places where 1.234 may be a thousand.
         doubtful = table.separator == ";"
-        if self._mark is None and (unread or doubtful):
-            numeric = [i for i, c in enumerate(columns) if c.kind == "number" and cells[i].dtype == pl.String]
+        numeric = [i for i, c in enumerate(columns) if c.kind == "number" and cells[i].dtype == pl.String]
+        if self._mark is None and numeric and (doubtful or np.isnan(x[:, numeric]).any()):
             self._mark = decimal_mark([cells[index] for index in numeric])
             if self._mark == "," or (self._mark is None and doubtful):
                 for index in numeric:
                     x[:, index] = _cast(cells[index], columns[index], self._mark == ",", points=False)
-                unread = np.flatnonzero(np.isnan(x).any(axis=0)).tolist()
         mark = self._mark or (None if doubtful else ".")
-        for index in unread:
-            rows = np.flatnonzero(np.isnan(x[:, index]))
-            x[rows, index] = _encode_each(cells[index].gather(rows), columns[index], mark)
+        unread = np.isnan(x)
+        for index in np.flatnonzero(unread.any(axis=0)).tolist():
+            rows = unread[:, index]
+            x[rows, index] = _encode_each(cells[index].filter(pl.Series(rows)), columns[index], mark)
 
         allowed = self._checks.allowed(x)
         good = np.asarray(allowed.all(axis=1))
@@ -82,15 +81,15 @@ def _as_text(cells: pl.Series) -> pl.Series:
 
 def _cast(cells: pl.Series, column: Column, comma: bool, points: bool = True) -> Floats | float:
     """The cells that are plainly written, read at polars' speed. The rest are NaN, for `_encode_each`."""
-    if cells.dtype == pl.String and column.kind == "category":
-        cells = cells.cast(pl.Enum(column.categories), strict=False).to_physical()
-    elif cells.dtype == pl.String:
+    if cells.dtype == pl.String and column.kind == "category" and len(cells) > FEW_ROWS:
+        cells = cells.replace_strict(column.codes, default=None, return_dtype=pl.Float64)
+    elif cells.dtype == pl.String and column.kind == "number":
         if comma or not points:
             cells = cells.str.replace(".", "?", literal=True)
         if comma:
             cells = cells.str.replace(",", ".", literal=True)
         numbers = cells.cast(pl.Float64, strict=False)
-        cells = cells.str.strip_chars() if numbers.null_count() > cells.null_count() else numbers
+        cells = cells.str.strip_chars() if numbers.null_count() > FEW_ROWS else numbers
     elif column.kind == "category" or not cells.dtype.is_numeric():
         return np.nan
     return cells.cast(pl.Float64, strict=False).to_numpy()
@@ -100,10 +99,13 @@ def _encode_each(cells: pl.Series, column: Column, mark: str | None) -> list[flo
     if not (cells.dtype in (pl.String, pl.Boolean, pl.Null) or cells.dtype.is_numeric()):
         return INVALID
 
+    # NaN is how numpy and R write a missing value. A known answer, unlike a feature, cannot be a new word.
+    blanks = {"nan", *BLANK_WORDS} if isinstance(column, Target) else {"nan"}
+
     @cache
     def encode(cell: object) -> float:
-        if isinstance(cell, str) and cell.strip().lower() == "nan" and cell not in column.codes:
-            return BLANK  # How numpy and R write a missing value in a file.
+        if isinstance(cell, str) and cell.strip().lower() in blanks and cell.strip() not in column.codes:
+            return BLANK
         return column.encode(plain(cell, mark) if isinstance(cell, str) and column.kind == "number" else cell)
 
     return list(map(encode, cells.to_list()))

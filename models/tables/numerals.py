@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import polars as pl
 
 _AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-_CURRENCY = "$€£¥ "
+_CURRENCY = "$€£¥ \u00a0"
 
 
 def _pattern(mark: str, group: str) -> str:
@@ -20,22 +20,17 @@ def _pattern(mark: str, group: str) -> str:
 _STYLES = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def _shows(columns: Sequence[pl.Series], mark: str, other: str) -> bool:
-    """Whether some cell makes sense with this decimal mark alone."""
-    for column in columns:
-        cells = column.str.strip_chars(_CURRENCY)
-        if (cells.str.contains(f"^{_STYLES[mark]}$") & ~cells.str.contains(f"^{_STYLES[other]}$")).any():
-            return True
-    return False
-
-
 def decimal_mark(columns: Sequence[pl.Series]) -> str | None:
-    """The mark that these text columns use, if they show it. Where they show both, it is the point."""
-    return "." if _shows(columns, ".", ",") else "," if _shows(columns, ",", ".") else None
+    """The mark that these text columns use, if some cell makes sense with it alone, and none with the other alone."""
+    cells = pl.concat(columns)
+    cells = cells.filter(cells.str.contains("[.,]")).str.strip_chars(_CURRENCY)
+    point, comma = (cells.str.contains(f"^{_STYLES[mark]}$") for mark in ".,")
+    shown = [mark for mark, alone in ((".", point & ~comma), (",", comma & ~point)) if alone.any()]
+    return shown[0] if len(shown) == 1 else None
 
 
 def _bare(cell: str) -> str:
-    return re.sub(r"^([+-]?)[$€£¥] ?", r"\1", cell.strip().replace("\u2212", "-")).rstrip(_CURRENCY + "\u00a0")
+    return re.sub(r"^([+-]?)[$€£¥] ?", r"\1", cell.strip().replace("\u2212", "-")).rstrip(_CURRENCY)
 
 
 def is_ambiguous(cell: str) -> bool:

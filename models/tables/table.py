@@ -14,6 +14,7 @@ from models.names import Matcher
 HEADER_SEARCH_LINES = 50
 MAX_COLUMNS = 5_000
 BLOCK_CELLS = 500_000
+FEW_ROWS = 64  # Up to here plain Python beats the fixed cost of calling polars.
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,14 @@ def concatenate(tables: Iterable[Table]) -> Table:
     return replace(blocks[0], columns=columns, lines=np.concatenate([block.lines for block in blocks]))
 
 
-def header_score(cells: Sequence[str], expected: Matcher) -> tuple[int, int]:
-    """How much a row looks like the header: the expected names in it, then how many cells it fills."""
-    cells = [cell.strip() for cell in cells[:MAX_COLUMNS]]
-    return len(expected.claims(cells)), sum(map(bool, cells))
+def header_score(cells: Sequence[str], expected: Matcher) -> tuple[int, int, int]:
+    """How much a row looks like the header: the expected names in it, then its words, then its filled cells."""
+    filled = [text for cell in cells[:MAX_COLUMNS] if (text := cell.strip())]
+    return len(expected.claims(filled)), sum(not _is_number(text) for text in filled), len(filled)
+
+
+def _is_number(text: str) -> bool:
+    return NUMBER.fullmatch(text.replace(",", ".")) is not None
 
 
 def read_header(cells: Sequence[str], expected: Matcher, place: str) -> list[str]:
@@ -65,9 +70,10 @@ def read_header(cells: Sequence[str], expected: Matcher, place: str) -> list[str
         raise InvalidInputError("The table is empty: it needs a header row that names the columns.")
     if len(header) > MAX_COLUMNS:
         raise InvalidInputError([Problem(f"A table may have at most {MAX_COLUMNS:,} columns.", place=place)])
-    if not expected.claims(header) and any(NUMBER.fullmatch(cell.replace(",", ".")) for cell in header):
+    if any(map(_is_number, header)) and not expected.claims(header):
         names = ", ".join(column.name for column in expected.columns)
-        raise InvalidInputError([Problem(f"There is no header row. Add one that names: {names}.", place=place)])
+        message = f"There is no header row that names {names}. Add one, or check its spelling."
+        raise InvalidInputError([Problem(message, place=place)])
     for name, uses in Counter(header).items():
         if name and uses > 1:
             where = " and ".join(str(i + 1) for i, heading in enumerate(header) if heading == name)
@@ -98,10 +104,11 @@ def from_rows(empty: Table, rows: Iterable[tuple[int, list[str]]]) -> Iterator[T
         if len(cells) != width:
             surplus = "".join(cells[width:]).strip()
             if surplus or len(cells) < width:
-                hint = " Quote any value that holds the separator, such as a decimal comma." if surplus else ""
-                ragged[len(block)] = f"The row has {len(cells)} fields, but the header has {width}.{hint}"
+                hint = "Quote values that hold the separator" if surplus else "Complete the row or remove it"
+                fields = f"{len(cells)} field{'s' * (len(cells) > 1)}"
+                ragged[len(block)] = f"The row has {fields}, but the header has {width}. {hint}."
             if surplus:
-                cells[width - 1 :] = [(empty.separator or " ").join(cells[width - 1 :])]
+                cells[width - 1 :] = [empty.separator.join(cells[width - 1 :])]
             cells = cells[:width] + [""] * (width - len(cells))
         block.append(cells)
         lines.append(line)

@@ -13,7 +13,16 @@ import polars as pl
 
 from models.errors import InvalidInputError, Problem
 from models.names import Matcher
-from models.tables.table import HEADER_SEARCH_LINES, Table, empty_table, from_rows, header_score, or_empty, read_header
+from models.tables.table import (
+    FEW_ROWS,
+    HEADER_SEARCH_LINES,
+    Table,
+    empty_table,
+    from_rows,
+    header_score,
+    or_empty,
+    read_header,
+)
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -21,11 +30,13 @@ if TYPE_CHECKING:
 BLOCK_CHARACTERS = 4_000_000
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 100_000
-_FEW_LINES = 64  # Up to here the csv module beats the fixed cost of calling polars.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_TEXT = (
     "This is not a table of text in {}. Save it as CSV in UTF-8, or name its encoding "
     "(--encoding on the command line, charset= in Content-Type)."
 )
+
+csv.field_size_limit(2**25)  # The default refuses long texts, which polars reads.
 
 
 def read_text(stream: BinaryIO, expected: Matcher, encoding: str | None = None) -> Iterator[Table]:
@@ -55,17 +66,16 @@ def _detect_encoding(stream: BinaryIO) -> str:
         sample += more
     stream.seek(0)
     # Tables of numbers and symbols look like noise to the library, so no amount of that may disqualify.
-    best = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    ).best()
-    if best is None:
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not matches:
         raise InvalidInputError(_NOT_TEXT.format("UTF-8, UTF-16 or Windows-1252"))
-    return best.encoding
+    # Not the library's best: for text rich in symbols it ranks garbled Windows-1252 above valid UTF-8.
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _head(text: TextIO, encoding: str) -> list[str]:
     head = [text.readline(_LONGEST_HEADER).removeprefix("\ufeff")]
-    while len(head) < HEADER_SEARCH_LINES and head[-1].endswith("\n"):
+    while len(head) < HEADER_SEARCH_LINES and head[-1].endswith("\n") and sum(map(len, head)) < _LONGEST_HEADER:
         head.append(text.readline(_LONGEST_HEADER))
     if any("\0" in line for line in head):
         raise InvalidInputError(_NOT_TEXT.format(encoding))
@@ -73,10 +83,11 @@ def _head(text: TextIO, encoding: str) -> list[str]:
 
 
 def _find_header(head: list[str], expected: Matcher) -> tuple[int, str]:
-    best, found = (0, 0), (0, ",")
+    best, found = (0, 0, 0), (0, ",")
     for index, line in enumerate(head):
         for separator in [separator for separator in _SEPARATORS if separator in line] or ",":
-            score = header_score(next(csv.reader([line], delimiter=separator, skipinitialspace=True)), expected)
+            cells = next(csv.reader(head[index:], delimiter=separator, skipinitialspace=True))  # A heading may wrap.
+            score = header_score(cells, expected)
             if score > best:
                 best, found = score, (index, separator)
         if best[0] == len(expected.columns) > 1:
@@ -104,7 +115,7 @@ def _blocks(text: TextIO, start: str, line: int, empty: Table) -> Iterator[Table
     while block := start + text.read(BLOCK_CHARACTERS) + text.readline():
         start = ""
         count = block.count("\n") + (not block.endswith("\n"))
-        if count > _FEW_LINES and (table := _regular_block(block, count, line, empty)):
+        if count > FEW_ROWS and (table := _regular_block(block, count, line, empty)):
             yield table
             line += count
         else:
@@ -120,25 +131,34 @@ def _numbered(reader: "Reader", count: int, line: int) -> Iterator[tuple[int, li
 
 
 def _regular_block(block: str, count: int, line: int, empty: Table) -> Table | None:
-    """The block read by polars, if it is one full row a line. Polars would pad short rows silently."""
+    """The block read by polars, if it is one full row a line, which polars reads as the csv module would."""
     separator, width = empty.separator, len(empty.header)
-    first = block[: block.index("\n")]
-    fields = width + ('"' not in first and first.count(separator) == width)  # Allow a trailing separator.
+    first = next(csv.reader([block.lstrip("\n").partition("\n")[0]], delimiter=separator))
+    fields = width + (len(first) == width + 1)  # Allow a trailing separator.
     quoted = '"' in block
-    if len(block) < count * fields or block[0] == "\ufeff" or (quoted and (block.count('"') % 2 or ' "' in block)):
+    if len(block) < count * fields or (quoted and not _plainly_quoted(block, separator)):
         return None
+    # A header of our own, so that polars takes the first bytes for neither a byte-order mark nor a signature.
+    data = f"{separator.join(map(str, range(fields)))}\n{block}".encode()
     try:
-        schema = dict.fromkeys(map(str, range(fields)), pl.String)
-        # The blank first line stops polars from taking the first bytes for a compressed file's signature.
-        frame = pl.read_csv(f"\n{block}".encode(), has_header=False, separator=separator, schema=schema, skip_lines=1)
+        frame = pl.read_csv(data, separator=separator, infer_schema=False, empty_string_is_null=False)
     except pl.exceptions.PolarsError:
         return None
-    columns, lines = frame.get_columns(), np.arange(line + 1, line + 1 + count)
-    if frame.height != count or any(column.null_count() < count for column in columns[width:]):
+    if not quoted and " " in block:
+        frame = frame.select(pl.all().str.strip_chars_start(" "))
+    if frame.height != count or any((surplus != "").any() for surplus in frame.get_columns()[width:]):
         return None
-    if (columns[width - 1].fill_null("").str.strip_chars() == "").any():
-        if quoted or block.count(separator) != count * (fields - 1):
+    lines = np.arange(line + 1, line + 1 + count)
+    if (frame.to_series(width - 1).str.strip_chars() == "").any():  # Polars pads short rows silently.
+        filled = frame.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+        bare = pl.Series([block]).str.replace_all('"[^"]*"', "").str.split("\n")[0].head(count)
+        if (filled & (bare.str.count_matches(separator, literal=True) < width - 1)).any():
             return None
-        filled = frame.select(pl.any_horizontal(pl.all().fill_null("").str.strip_chars() != "")).to_series()
-        columns, lines = frame.filter(filled).get_columns(), lines[filled.to_numpy()]
-    return replace(empty, columns=columns[:width], lines=lines)
+        frame, lines = frame.filter(filled), lines[filled.to_numpy()]
+    return replace(empty, columns=frame.get_columns()[:width], lines=lines)
+
+
+def _plainly_quoted(block: str, separator: str) -> bool:
+    """Whether quotes only enclose whole fields, within one line, and no field starts with a space."""
+    field = f'(?:"(?:[^"\n]|"")*"|[^ "\n{separator}][^"\n{separator}]*)?'
+    return bool(pl.Series([block]).str.contains(f"^(?:{field}[\n{separator}])*{field}$").item())

@@ -1,5 +1,6 @@
 """Answers as tables, and tables as files that appear whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,9 +23,14 @@ def kept_columns(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:
     """The input columns to carry into the answer, under the names that the caller gave."""
     kept = {name: table.find(Matcher([Column(name=name)]))[0] for name in names}
     for name, cells in kept.items():
-        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        if not is_writable(cells):
             raise InvalidInputError(f"The column {name!r} cannot be kept: it must hold text, numbers or dates.")
     return kept
+
+
+def is_writable(cells: pl.Series) -> bool:
+    """Whether every format can hold this column."""
+    return not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Object, pl.Duration)
 
 
 def to_frame(answer: FlatAnswer, kept: Mapping[str, Any]) -> pl.DataFrame:
@@ -40,6 +46,11 @@ def _defused(cells: pl.Series) -> pl.Series:
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     cells = cells.cast(pl.String)
+    # Most columns need no search: they are empty, or start with letters, which sort after all the risky signs.
+    if not cells.max():
+        return cells.clear(len(cells))
+    if str(cells.min()) >= "A":
+        return cells
     if (risky := cells.str.contains(_FORMULA)).any():
         risky &= ~cells.str.replace(",", ".", literal=True).str.contains(f"^(?:{NUMBER.pattern})$")
         cells = ("'" + cells).zip_with(risky.fill_null(False), cells)
@@ -65,7 +76,8 @@ def _write_xlsx(scan: pl.LazyFrame, path: Path) -> None:
         sheet.write_row(0, 0, scan.collect_schema().names())
         rows = (row for block in scan.collect_batches() for row in block.iter_rows())
         for number, row in enumerate(rows, 1):
-            sheet.write_row(number, 0, row)
+            if sheet.write_row(number, 0, row):  # It would cut the text short, and drop the rest of the row.
+                raise RefusedError(f"Row {number} has a text too long for a worksheet. Write .csv or .parquet instead.")
 
 
 def _write_json(scan: pl.LazyFrame, path: Path) -> None:
@@ -93,9 +105,11 @@ def table_file(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
     suffix = path.suffix.lower()
     if suffix not in (*_SEPARATORS, *_SINKS):
         raise RefusedError(f"Cannot write {path}: its extension must be one of {' '.join([*_SEPARATORS, *_SINKS])}.")
-    path = path.resolve()
-    if not path.parent.is_dir() or path.is_dir():
+    path = Path(os.path.realpath(path))
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise RefusedError(f"Cannot write {path}: name a file in a folder that exists.")
+    if not all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists()):
+        raise RefusedError(f"Cannot write {path}: it or its folder is read-only. Name another file.")
     with tempfile.TemporaryDirectory(prefix=".rowcast-", dir=path.parent) as scratch:
         whole = Path(scratch, "whole")
         pieces: list[Path] = []
