@@ -9,7 +9,7 @@ import polars as pl
 
 from models.columns import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH, Column, Target
 from models.errors import InvalidInputError, RefusedError
-from models.names import Matcher, name_columns, snake_case, suggestion
+from models.names import name_columns, snake_case
 from models.tables.numerals import plain
 from models.tables.table import Table
 from training.dataset import require_rows
@@ -42,9 +42,9 @@ def infer_recipe(
     name: str, table: Table, target: str, drop: Sequence[str], as_category: Sequence[str], task: str | None
 ) -> Recipe:
     """The recipe, whose data notes say what was decided and why."""
-    target_index = _position(table, target, "--target")
-    dropped = {_position(table, heading, "--drop") for heading in drop}
-    categorical = {_position(table, heading, "--category") for heading in as_category}
+    target_index = table.position(target, "--target")
+    dropped = {table.position(heading, "--drop") for heading in drop}
+    categorical = {table.position(heading, "--category") for heading in as_category}
     if target_index in dropped:
         raise RefusedError(f"{target!r} is the target, so it cannot be dropped.")
     require_rows(len(table), "rows")
@@ -73,17 +73,6 @@ def infer_recipe(
         features=tuple(features),
         strategies={"linear": LinearFitter(kind="linear"), "nn": NetworkFitter(kind="network")},
     )
-
-
-def _position(table: Table, heading: str, option: str) -> int:
-    found = Matcher([Column(name=heading.strip())]).claims(table.header).get(0, [])
-    if len(found) != 1:
-        fault = "matches several columns; write it exactly" if found else "is not a column"
-        raise RefusedError(
-            f"{option} {heading!r} {fault}.{'' if found else suggestion(heading, table.header)} "
-            f"The columns are: {', '.join(repr(name[:40]) for name in table.header[:50])}."
-        )
-    return found[0]
 
 
 def _target(column: Column, cells: pl.Series, task: str | None) -> tuple[Target, str]:

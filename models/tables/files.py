@@ -39,13 +39,13 @@ def read_file(path: Path, expected: Matcher, encoding: str | None = None) -> Ite
             elif signature == b"ARROW1":
                 yield from _scanned(pl.scan_ipc(stream), expected)
             elif signature.startswith(b"\xff\xff\xff\xff"):
-                yield from_frame(pl.read_ipc_stream(stream), expected)
+                yield from_frame(pl.read_ipc_stream(stream.read()), expected)  # Polars would bypass the buffer.
             elif signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 yield from _workbook(stream, expected)
             else:
                 size = os.fstat(stream.fileno()).st_size or 1
                 yield from (replace(t, done=stream.tell() / size) for t in read_text(stream, expected, encoding))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, CalamineError) as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, CalamineError, OSError) as error:
             raise InvalidInputError(
                 f"{path} cannot be read as a table ({error}). Use CSV, TSV, Parquet, Arrow or xlsx."
             ) from None
@@ -75,7 +75,7 @@ def _workbook(stream: BinaryIO, expected: Matcher) -> Iterator[Table]:
     book = CalamineWorkbook.from_filelike(stream)
     best, found = (-1, 0, 0), None
     for name in book.sheet_names:
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False) or [[]]
+        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) or [[]]
         scores = [header_score(_texts(row), expected) for row in rows[:HEADER_SEARCH_LINES]]
         if max(scores) > best:
             best, found = max(scores), (rows, scores.index(max(scores)))

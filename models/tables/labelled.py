@@ -75,7 +75,8 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
     x, y = np.ascontiguousarray(x[known]), y[known]
 
     names = " or ".join(column.name for column in answers)
-    notes = [] if known.all() else [f"Dropped {np.count_nonzero(~known):,} rows that have no {names}."]
+    dropped = np.count_nonzero(~known)
+    notes = [f"Dropped {dropped:,} {'row that has' if dropped == 1 else 'rows that have'} no {names}."] * bool(dropped)
     classes = y[:, -1].astype(np.int64) if answers[-1].kind == "category" else None
     values = y[:, 0] if answers[0].kind == "number" else None
     if derive and classes is not None:

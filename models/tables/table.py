@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from models.columns import NUMBER, Integers
+from models.columns import NUMBER, Column, Integers
 from models.errors import InvalidInputError, Problem
-from models.names import Matcher
+from models.names import Matcher, suggestion
 
 HEADER_SEARCH_LINES = 50
 MAX_COLUMNS = 5_000
@@ -38,6 +38,17 @@ class Table:
         if problems:
             raise InvalidInputError(replace(problem, place="header") for problem in problems)
         return [self.columns[position] for position in positions]
+
+    def position(self, heading: str, option: str) -> int:
+        """Where the column is that a user named with this command-line option."""
+        found = Matcher([Column(name=heading.strip())]).claims(self.header).get(0, [])
+        if len(found) != 1:
+            fault = "matches several columns; write it exactly" if found else "is not a column"
+            raise InvalidInputError(
+                f"{option} {heading!r} {fault}.{'' if found else suggestion(heading, self.header)} "
+                f"The columns are: {', '.join(repr(name[:40]) for name in self.header[:50])}."
+            )
+        return found[0]
 
 
 def concatenate(tables: Iterable[Table]) -> Table:

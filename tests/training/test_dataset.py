@@ -1,0 +1,115 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from models.columns import Column
+from models.errors import InvalidInputError
+from models.names import Matcher
+from models.tables.labelled import read_whole
+from models.tables.table import from_frame
+from tests.samples import IRIS
+from training.dataset import background, describe, read_table, to_dataset
+from training.inference import infer_recipe
+from training.recipe import built_in, with_file
+
+
+def cycle(*cells, rows=60):
+    return [cells[i % len(cells)] for i in range(rows)]
+
+
+def dataset(**columns):
+    frame = pl.DataFrame({"size": cycle("1.5", "2.5", "4"), "y": cycle("1", "2", "3", "4", "5")} | columns)
+    table = from_frame(frame, Matcher([]))
+    return to_dataset(infer_recipe("test", table, "y", [], [], None), table)
+
+
+def test_blanks_make_a_feature_optional_and_are_reported():
+    found = dataset(age=cycle("1", "2", "", "NA", "?", "NaN"), town=cycle("Aix", "Bonn", ""))
+    assert [feature.optional for feature in found.features] == [False, True, True]
+    assert np.isnan(found.rows.x).sum(axis=0).tolist() == [0, 40, 20]
+    assert [note.split(",")[0] for note in found.rows.notes] == [
+        "age: blank in 40 of the rows",
+        "town: blank in 20 of the rows",
+    ]
+
+
+@pytest.mark.parametrize("answers", [("1", "2", "3"), ("0", "1", "0"), ("no", "yes", "no")])
+@pytest.mark.parametrize("blank", ["", "NA", "?", "nan", "-", "None"])
+def test_rows_without_a_target_are_dropped_and_counted(answers, blank):
+    found = dataset(y=cycle(*answers, blank))
+    assert len(found.rows) == 45 and blank not in found.target.classes
+    assert found.rows.notes == ("Dropped 15 rows that have no y.",)
+
+
+@pytest.mark.parametrize(
+    ("columns", "categories"),
+    [
+        ({"c": cycle("ZA", "NA", "BW"), "age": cycle("1", "2", "NA")}, ("BW", "NA", "ZA")),
+        ({"c": cycle("Europe", "NA", "Asia")}, ("Asia", "Europe", "NA")),
+        ({"c": cycle("male", "NA", "female"), "age": cycle("1", "2", "NA")}, ("female", "male")),
+        ({"c": cycle("010", "7", "007")}, ("007", "7", "010")),
+        ({"c": cycle("Süd", " Su\u0308d ", "None")}, ("None", "Süd")),
+    ],
+)
+def test_categories(columns, categories):
+    assert dataset(**columns).features[1].categories == categories
+
+
+def test_labels_that_look_alike_are_kept_apart_but_pointed_out():
+    found = dataset(y=cycle("cat", "Cat", "dog"))
+    assert found.target.classes == ("Cat", "cat", "dog")
+    assert found.rows.notes[0].startswith("y: 'Cat' and 'cat' count as different")
+
+
+@pytest.mark.parametrize(
+    ("answers", "said"),
+    [
+        (cycle("1", "2", "3", rows=19) + [""] * 41, "Too few rows: the table has 19 rows that have a y"),
+        (cycle("cat"), "y has only one class"),
+        (cycle("7"), "y has only one value"),
+        ([f"name {i}" for i in range(60)], "60 different values in 60 rows"),
+        ([*cycle("1", "2", "3", rows=59), "117"], "row 60: This row holds the total"),
+    ],
+)
+def test_refusals(answers, said):
+    with pytest.raises(InvalidInputError, match=said):
+        dataset(y=answers)
+
+
+def test_a_last_row_that_is_merely_large_is_data():
+    assert dataset(y=[*cycle("1", "2", "3", rows=59), "500"]).rows.values[-1] == 500
+    assert len(dataset(claims=["1", "1", *["0"] * 57, "2"]).rows) == 60
+
+
+def test_the_hash_is_of_the_rows_and_not_of_how_they_were_saved(flats, tmp_path):
+    def sha256(path):
+        table = read_whole(path, Matcher([Column(name="rent")]), None)
+        return to_dataset(infer_recipe("rent", table, "rent", [], [], None), table).sha256()
+
+    frame = pl.read_csv(flats, null_values="NA")
+    frame.write_csv(tmp_path / "european.csv", separator=";", decimal_comma=True, include_bom=True)
+    frame.with_columns(pl.col("Age").fill_null(np.nan)).write_parquet(tmp_path / "numpy.parquet")
+    frame[1:].write_csv(tmp_path / "fewer.csv")
+    assert sha256(tmp_path / "european.csv") == sha256(tmp_path / "numpy.parquet") == sha256(flats)
+    assert sha256(tmp_path / "fewer.csv") != sha256(flats)
+
+
+def test_a_price_is_derived_only_where_the_table_has_none(tmp_path):
+    recipe = built_in("iris-price")
+    derived = to_dataset(recipe, read_table(recipe)).rows
+    assert derived.values[0] == pytest.approx(5.1 + 0.2 + 7) and "derived" in derived.notes[0]
+
+    pl.read_csv(IRIS).with_columns(Price=pl.col("Id") * 2).write_csv(path := tmp_path / "priced.csv")
+    own = to_dataset(recipe, read_table(with_file(recipe, str(path)))).rows
+    assert own.values[:2].tolist() == [2, 4] and not own.notes
+
+
+def test_features_are_described_by_their_range_and_typical_value():
+    found = dataset(age=cycle("1", "2", "9", ""), town=cycle("Aix", "Bonn", "Bonn"))
+    described = describe(found.features, found.rows.x)
+    assert [(f.low, f.high, f.example) for f in described] == [(1.5, 4, 2.5), (1, 9, 2), (0, 1, "Bonn")]
+
+
+def test_the_background_does_not_give_away_a_rare_class():
+    found = dataset(size=[*cycle("1.5", "2.5", rows=59), "77.5"], y=[*cycle("a", "b", rows=59), "rare"])
+    assert background(describe(found.features, found.rows.x), found.rows) == ((1.5,), (2.5,))
