@@ -5,15 +5,12 @@ Everything else, and anything that the handler would refuse unread, goes to uvic
 """
 
 import asyncio
-from functools import lru_cache
 from time import monotonic
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE
-
-from app.connection import Connection
+from app.connection import RESPONSE, Connection, response_head
 from app.handler import Exchange, route_key
-from app.replies import CLOSE, Headers, Reply
+from app.replies import CLOSE, Reply
 from models.errors import RowcastError
 
 _MAX_BODY_BYTES = 2 * 2**20
@@ -27,11 +24,6 @@ class _Turn:
         self.message_event = asyncio.Event()
         self.response_started = self.disconnected = self.more_body = False
         self.response_complete = self.keep_alive = True
-
-
-@lru_cache(maxsize=256)
-def _head(status: int, headers: Headers) -> bytes:
-    return b"".join([STATUS_LINE[status], *(b"%s: %s\r\n" % header for header in headers)])
 
 
 class FastLane(Connection):
@@ -101,7 +93,7 @@ class FastLane(Connection):
             if not turn.keep_alive and CLOSE not in headers:
                 headers += (CLOSE,)
             body = reply.body
-            transport.write(b"%scontent-length: %d\r\n\r\n%s" % (_head(reply.status, headers), len(body), body))
+            transport.write(RESPONSE % (response_head(reply.status, headers), len(body), body))
             if not turn.keep_alive:
                 transport.close()
         if not self.flow.write_paused:

@@ -1,0 +1,84 @@
+"""`rowcast serve`, rigged so that tests can see and cause what a caller cannot.
+
+Answers that went through FastAPI bear the header `x-through`. A first feature of FAILS, PANICS or WAITS makes the
+model do so; it waits until the file RIG_GATE, which it creates, is deleted. RIG adds middleware or tracing.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+COMMAND = (sys.executable, "-m", "tests.app.rigged", "serve")
+FAILS, PANICS, WAITS = 6661.25, 6662.25, 6663.25
+
+
+def command(**variables):
+    return ("env", *(f"{name}={value}" for name, value in variables.items()), *COMMAND)
+
+
+class PanicException(BaseException):
+    """As Rust libraries raise."""
+
+
+def rig_model():
+    from models.model import Model
+
+    predict = Model.predict
+
+    def rigged(self, x, *args):
+        if FAILS in x[:, 0]:
+            raise RuntimeError(f"cannot take {FAILS}")
+        if PANICS in x[:, 0]:
+            raise PanicException
+        if WAITS in x[:, 0]:
+            gate = Path(os.environ["RIG_GATE"])
+            gate.touch()
+            while gate.exists():
+                time.sleep(0.01)
+        return predict(self, x, *args)
+
+    Model.predict = rigged
+
+
+def rig_app(addition):
+    from fastapi import FastAPI
+    from fastapi.middleware.gzip import GZipMiddleware
+    from opentelemetry import trace
+
+    from app import server
+
+    call, create_app = FastAPI.__call__, server.create_app
+
+    async def marked(self, scope, receive, send):
+        async def mark(message):
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], (b"x-through", b"fastapi")]
+            await send(message)
+
+        await call(self, scope, receive, mark)
+
+    class Tracing(trace.TracerProvider):
+        def get_tracer(self, *args, **options):
+            return trace.NoOpTracer()
+
+    def extended(settings):
+        app = create_app(settings)
+        if addition == "middleware":
+            app.add_middleware(GZipMiddleware)
+        if addition == "tracing":
+            trace.set_tracer_provider(Tracing())
+        return app
+
+    FastAPI.__call__, server.create_app = marked, extended
+
+
+if __name__ == "__main__":
+    from app.cpus import limit_threads
+
+    limit_threads()
+    from app.cli import main
+
+    rig_model()
+    rig_app(os.environ.get("RIG"))
+    main()
