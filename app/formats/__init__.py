@@ -1,7 +1,6 @@
 """The formats of bodies and answers, and which of them a request asks for."""
 
 from collections.abc import Mapping
-from email.message import Message
 
 from app.formats.base import ARROW, CSV, JSON, Reader, Writer
 from app.formats.json_reader import JsonReader
@@ -11,15 +10,18 @@ from app.formats.tensor_writer import TensorWriter
 from app.settings import Settings
 from models.model import Model
 
+_ANSWER_BYTES_PER_ROW = 1024  # A model whose answers can be wider takes fewer rows, in proportion.
+
 
 def choose_formats(
     model: Model, keep: tuple[str, ...], headers: Mapping[bytes, bytes], protocol: bool, settings: Settings
 ) -> tuple[Reader, Writer]:
     keep = tuple(dict.fromkeys(keep))
+    settings = settings.model_copy(update={"max_rows": _max_rows(model, settings)})
     if protocol:
         return TensorReader(model, settings), TensorWriter(model)
-    content = _media(headers.get(b"content-type", b""))
-    sent = content.get_content_type() if content.get_content_type() in (CSV, ARROW) else JSON
+    sent, parameters = _media(headers.get(b"content-type", b""))
+    sent = sent if sent in (CSV, ARROW) else JSON
     wanted = _accepted(headers.get(b"accept", b""), sent)
     reader: Reader = JsonReader(model, keep, settings)
     if sent == wanted == JSON:
@@ -28,23 +30,31 @@ def choose_formats(
     from app.formats import tables  # It imports polars, which a JSON-only server never needs.
 
     if sent != JSON:
-        reader = tables.TableReader(model, keep, settings, sent, content.get_content_charset())
+        reader = tables.TableReader(model, keep, settings, sent, parameters.get("charset"))
     return reader, JsonWriter(model) if wanted == JSON else tables.TableWriter(wanted)
 
 
-def _media(header: bytes) -> Message:
-    message = Message()
-    message["content-type"] = header.decode("latin-1")
-    return message
+def _max_rows(model: Model, settings: Settings) -> int:
+    """A short row can get a long answer: a probability for each class, and each feature's name as out of range."""
+    width = sum(len(label.encode()) + 26 for label in model.target.classes)
+    width += sum(len(name.encode()) + 3 for name in model.names)
+    return max(1, settings.max_rows * _ANSWER_BYTES_PER_ROW // max(width, _ANSWER_BYTES_PER_ROW))
+
+
+def _media(header: bytes) -> tuple[str, dict[str, str]]:
+    """The type and its parameters. The email package's parser raises on some headers."""
+    kind, *parameters = header.decode("latin-1").lower().split(";")
+    pairs = (parameter.partition("=") for parameter in parameters)
+    return kind.strip(), {name.strip(): value.strip(' "') for name, _, value in pairs}
 
 
 def _accepted(header: bytes, sent: str) -> str:
     """The caller's favourite among our formats; in a tie, the one that it sent."""
     weights = {sent: 0.0}
-    for media in map(_media, header.split(b",")[:32]):
-        if media.get_content_type() in (JSON, CSV, ARROW):
+    for kind, parameters in map(_media, header.split(b",")[:32]):
+        if kind in (JSON, CSV, ARROW):
             try:
-                weights[media.get_content_type()] = float(str(media.get_param("q", "1")))
+                weights[kind] = float(parameters.get("q", 1))
             except ValueError:
                 continue
     return max(weights, key=weights.__getitem__)

@@ -13,6 +13,7 @@ from models.errors import InvalidInputError, Problem, TooLargeError
 from models.names import Matcher
 
 JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
+BLOCK_ROWS = 2048  # A longer answer is written in parts: one call would hold the GIL, and all its objects at once.
 
 
 class Rows(msgspec.Struct, frozen=True, gc=False):
@@ -62,7 +63,9 @@ def shares(answer: Answer, requests: list[Rows]) -> Iterator[tuple[Rows, FlatAns
 
 
 def too_many_rows(limit: int) -> TooLargeError:
-    return TooLargeError(f"A request may hold at most {limit:,} rows (ROWCAST_MAX_ROWS). Send it in parts.")
+    return TooLargeError(
+        f"A request to this model may hold at most {limit:,} rows (ROWCAST_MAX_ROWS). Send it in parts."
+    )
 
 
 def body_too_large(limit: int) -> TooLargeError:

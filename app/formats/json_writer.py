@@ -1,5 +1,6 @@
 """Writes predictions as JSON objects."""
 
+import io
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
@@ -7,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from app.formats.base import Rows
+from app.formats.base import BLOCK_ROWS, Rows
 from app.replies import JSON, Headers, Reply
 from models.answer import Answer, Coded, Explanation, Keyed
 from models.columns import Floats
@@ -15,7 +16,6 @@ from models.model import Model
 from models.names import beside
 
 _encode = msgspec.json.Encoder().encode
-_BLOCK_ROWS = 2048  # A long answer is written in blocks: one call would hold the GIL, and all its objects at once.
 
 
 @lru_cache(maxsize=256)
@@ -30,10 +30,10 @@ def _struct(names: tuple[str, ...]) -> Any:
 def _cells(column: Floats | Coded | Keyed | Explanation) -> Iterable[Any]:
     if isinstance(column, Keyed):
         make, numbers = _struct(column.keys), column.numbers
-        if len(numbers) <= _BLOCK_ROWS:
+        if len(numbers) <= BLOCK_ROWS:
             return map(make, *numbers.T.tolist())
-        starts = range(0, len(numbers), _BLOCK_ROWS)
-        return chain.from_iterable(map(make, *numbers[start : start + _BLOCK_ROWS].T.tolist()) for start in starts)
+        starts = range(0, len(numbers), BLOCK_ROWS)
+        return chain.from_iterable(map(make, *numbers[start : start + BLOCK_ROWS].T.tolist()) for start in starts)
     if isinstance(column, Explanation):
         return map(_struct(("base", "contributions")), column.base.tolist(), _cells(column.contributions))
     cells: list[Any] = column.tolist()
@@ -41,11 +41,14 @@ def _cells(column: Floats | Coded | Keyed | Explanation) -> Iterable[Any]:
 
 
 def _many(opening: bytes, predictions: Iterator[Any], count: int) -> bytes:
-    body = bytearray(b'%s,"predictions":[' % opening)
-    for start in range(0, count, _BLOCK_ROWS):
-        body += b"," * bool(start) + _encode([*islice(predictions, min(_BLOCK_ROWS, count - start))])[1:-1]
-    body += b"]}"
-    return bytes(body)
+    if count <= BLOCK_ROWS:
+        return b'%s,"predictions":%s}' % (opening, _encode([*islice(predictions, count)]))
+    body = io.BytesIO()  # It hands over its bytes without a copy.
+    for start in range(0, count, BLOCK_ROWS):
+        body.write(b"," if start else b'%s,"predictions":[' % opening)
+        body.write(_encode([*islice(predictions, min(BLOCK_ROWS, count - start))])[1:-1])
+    body.write(b"]}")
+    return body.getvalue()
 
 
 class JsonWriter:

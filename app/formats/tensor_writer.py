@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from app.formats.base import Rows, shares
+from app.formats.base import BLOCK_ROWS, Rows, shares
 from app.formats.tensor_reader import HEADER_LENGTH, InferRequest
 from app.replies import JSON, Headers, Reply
 from models.answer import Answer, Coded, FlatAnswer
@@ -36,6 +36,8 @@ class TensorWriter:
             if binary:
                 blobs.append(_to_binary(column))
                 output["parameters"] = {"binary_data_size": len(blobs[-1])}
+            elif rows.count > BLOCK_ROWS:
+                output["data"] = msgspec.Raw(msgspec.json.encode(column.tolist()))
             else:
                 output["data"] = column.tolist()
             outputs.append(output)

@@ -4,6 +4,11 @@ import zlib
 
 import pytest
 
+from app.formats import choose_formats
+from app.settings import Settings
+from models.errors import TooLargeError
+from models.model import Model
+from models.store import Store
 from tests.app.formats.bodies import ENCODERS, JSON, post, problems_of, rows_of
 from tests.processes import serving
 from tests.samples import FLAT, FLOWER, HOUSE
@@ -145,6 +150,16 @@ def test_the_row_limits_are_exact(limited, how, sent, query, limit, setting):
     most, more = (ENCODERS[sent]([FLOWER] * count) for count in (limit, limit + 1))
     assert len(rows_of(send(limited, f"iris-price?{query}", most, how, sent))) == limit
     assert_too_large(send(limited, f"iris-price?{query}", more, how, sent), f"{limit} rows", f"ROWCAST_{setting}")
+
+
+def test_a_model_with_wide_answers_takes_fewer_rows(store):
+    model = Store(store).load("grade")
+    target = model.target.model_copy(update={"categories": tuple(letter * 1300 for letter in "abc")})
+    wide = Model("wide", 1, model.manifest.model_copy(update={"target": target}), model.parts)
+    reader, _ = choose_formats(wide, (), {}, False, Settings(max_rows=100))
+    assert reader.read(json.dumps([FLAT] * 25).encode(), {}).count == 25
+    with pytest.raises(TooLargeError, match="at most 25 rows"):
+        reader.read(json.dumps([FLAT] * 26).encode(), {})
 
 
 def test_the_default_limits(server):

@@ -80,6 +80,7 @@ def test_explanations_and_lists_are_flat_columns(server, sent):
         (CSV, f"text/csv;q=0.2, {ARROW};q=0.9, application/json;q=0.5", ARROW),
         (JSON, "text/csv;q=0", JSON),
         (JSON, "text/csv;q=high", JSON),
+        (JSON, "text/csv;q*0=1;q*", CSV),
     ],
 )
 def test_a_body_is_answered_in_kind_unless_accept_prefers_another(server, sent, accept, answered):

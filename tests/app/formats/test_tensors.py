@@ -121,6 +121,17 @@ def test_an_outputs_own_setting_overrides_the_requests(server):
     assert struct.unpack("<d", response.content[length:]) == pytest.approx([12.3])
 
 
+def test_a_repeated_key_cannot_smuggle_a_long_part_past_the_limit(store):
+    reader = route_to(store, "iris-price", protocol=True).reader
+    body = b'{"parameters":{"x":[%s[]]},"parameters":{},"inputs":[%s]}' % (
+        b"[]," * 2**20,
+        json.dumps(tensor()).encode(),
+    )
+    with patch.object(tensor_reader, "_decode_request", wraps=tensor_reader._decode_request) as decode:
+        assert reader.read(body, {}).count == 1
+    assert len(decode.call_args.args[0]) < 1000
+
+
 def test_no_rows_give_empty_outputs(server):
     outputs = infer(server, *framed([tensor(shape=[0, 4], data=[])])).json()["outputs"]
     assert outputs and all((output["shape"], output["data"]) == ([0], []) for output in outputs)
