@@ -20,6 +20,7 @@ Mask = NDArray[np.bool_]
 
 BLANK, INVALID, UNSEEN = math.nan, math.inf, -1.0
 MAX_MAGNITUDE = 1e15
+_LONGEST_VALUE = 400  # Longer text is no number, and is not normalised: that can take quadratic time.
 
 NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 BLANK_MARKS = frozenset({"", "?", "n/a", "#n/a", "<na>", "null"})
@@ -36,6 +37,8 @@ class Record(BaseModel):
 
 def category_key(text: str) -> str:
     """What spellings of one category share. Case is kept: labels are never folded."""
+    if len(text) > _LONGEST_VALUE:
+        return text.strip()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", text.strip()))
 
 
@@ -72,6 +75,8 @@ class Column(Record):
         return self._encode_category(str(value)) if self.kind == "category" else float(value)
 
     def _encode_text(self, text: str) -> float:
+        if len(text) > _LONGEST_VALUE:
+            return INVALID
         text = text.strip().lower()
         if NUMBER.fullmatch(text):
             return float(text)

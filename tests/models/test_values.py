@@ -57,3 +57,9 @@ def test_declared_limits(limits, good, bad):
 )
 def test_categories(value, code):
     assert COUNTRY.encode(value) == code
+
+
+def test_very_long_text_is_taken_as_it_is():
+    marks = "a" + "\u0301" * 500 + "\u0316" * 500
+    assert Column(name="c", kind="category", categories=["b", marks]).encode(f" {marks}") == 1
+    assert not accepts(NUMBER, "0" * 1000)
