@@ -1,6 +1,7 @@
 """The command line's options. Each command imports its work when it runs, so that the others start quickly."""
 
 import io
+import os
 import signal
 import sys
 from pathlib import Path
@@ -198,6 +199,9 @@ def predict(
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch files are removed.
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # The shell closed it.
+            setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # So that a closed pipe is met in the command, not at exit.
     try:
@@ -205,4 +209,6 @@ def main() -> None:
     except RowcastError as error:
         sys.exit(f"rowcast: {error}")
     except OSError as error:
-        sys.exit(f"rowcast: {error.filename}: {error.strerror}." if error.filename else f"rowcast: {error}")
+        where = f"{error.filename}: " if error.filename else ""
+        advice = " Check who owns it, and whether it is read-only." * isinstance(error, PermissionError)
+        sys.exit(f"rowcast: {where}{error.strerror or error}.{advice}")

@@ -1,6 +1,7 @@
 """Opens a user's file, whatever kind of table it holds."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -27,6 +28,9 @@ from models.tables.table import (
 )
 from models.tables.text import read_text
 
+_USE = "Use CSV, TSV, Parquet, Arrow or xlsx."
+_FOREIGN = {"JSON": rb'\[\s*\{|\{\s*"|[\[{]\s+$', "a compressed file": rb"\x1f\x8b", "a PDF": rb"%PDF"}
+
 
 def read_file(path: Path, expected: Matcher, encoding: str | None = None) -> Iterator[Table]:
     """The file's blocks. Its first bytes say what it is, not its name; `-` is standard input."""
@@ -42,13 +46,13 @@ def read_file(path: Path, expected: Matcher, encoding: str | None = None) -> Ite
                 yield from_frame(pl.read_ipc_stream(stream.read()), expected)  # Polars would bypass the buffer.
             elif signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 yield from _workbook(stream, expected)
+            elif foreign := [kind for kind, start in _FOREIGN.items() if re.match(start, signature)]:
+                raise InvalidInputError(f"{path} is not a table but {foreign[0]}. {_USE}")
             else:
                 size = os.fstat(stream.fileno()).st_size or 1
                 yield from (replace(t, done=stream.tell() / size) for t in read_text(stream, expected, encoding))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, CalamineError, OSError) as error:
-            raise InvalidInputError(
-                f"{path} cannot be read as a table ({error}). Use CSV, TSV, Parquet, Arrow or xlsx."
-            ) from None
+            raise InvalidInputError(f"{path} cannot be read as a table ({error}). {_USE}") from None
 
 
 def _open(path: Path) -> BinaryIO:

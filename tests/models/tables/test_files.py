@@ -1,4 +1,5 @@
 import datetime
+import gzip
 from unittest.mock import patch
 
 import polars as pl
@@ -55,7 +56,18 @@ def test_a_workbook_is_read_from_the_sheet_and_row_that_hold_the_names(tmp_path)
     assert table.place(1) == "row 6"
 
 
-def test_prose_is_not_a_table(tmp_path):
-    (path := tmp_path / "letter.txt").write_text("Dear all,\nwell, as promised, here it is.\nGoodbye\n")
-    with pytest.raises(InvalidInputError, match=r"letter\.txt is not a table"):
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"Dear all,\nwell, as promised, here it is.\nGoodbye\n",
+        b'[{"area": 1, "code": 2}]',
+        b'[\n    {\n"area": 1}]',
+        b'{"area": 1, "code": 2}\n{"area": 3, "code": 4}',
+        gzip.compress(b"area,code\n1,2\n", mtime=0),
+        b"%PDF-1.7\n",
+    ],
+)
+def test_other_files_are_not_tables(content, tmp_path):
+    (path := tmp_path / "data.csv").write_bytes(content)
+    with pytest.raises(InvalidInputError, match=r"data\.csv is not a table.*Use CSV"):
         read_whole(path, MATCHER, None)
