@@ -125,7 +125,8 @@ def test_a_rolling_restart_and_a_promotion_fail_no_request(proxy, replicas, shar
 def test_the_docs_page_predicts_behind_the_prefix(proxy):
     (browser,) = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page()
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        page = playwright.chromium.launch(executable_path=browser, args=offline).new_page()
         page.set_default_timeout(60_000)
         asked = []
         page.on("request", lambda request: asked.append(request.url))
