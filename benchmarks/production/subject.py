@@ -38,7 +38,8 @@ def house(row: int = 0, headers: dict[str, str] | None = None) -> Call:
     rows, prices = tables.boston().slice(row, 1), {}
     for version in store().versions(MODEL):
         model = store().load(MODEL, version)
-        prices[version] = model.predict(rows.select(model.names).to_numpy(), model.strategy(None))["price"][0]
+        outputs = model.run(rows.select(model.names).to_numpy(), model.strategy(None))
+        prices[version] = model.bounded(outputs["value"])[0]
 
     def check(answer: Answer) -> None:
         document = json.loads(answer.body)

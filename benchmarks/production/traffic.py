@@ -5,6 +5,7 @@ import socket
 import statistics
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -13,7 +14,7 @@ from benchmarks.calls import HOST, Call, connect, verify
 from benchmarks.load import drive
 from benchmarks.production import Figure
 from benchmarks.production.crowd import crowd
-from benchmarks.production.subject import FRESH, MODEL, PATH, alone, house, serving, store, workers
+from benchmarks.production.subject import FRESH, MODEL, PATH, alone, held, house, serving, store, workers
 from benchmarks.servers import Server
 
 
@@ -25,12 +26,19 @@ def connections() -> Iterator[Figure]:
             return max(drive(server.port, calls, connections=64, seconds=1).rate for _ in range(3))
 
         before = speed()
-        flood = drive(server.port, calls, connections=2000, seconds=4)
+        with ThreadPoolExecutor(1) as pool, crowd(server.port, [Call("/ready", headers=FRESH)], 1, pause=0.1) as probes:
+            flooding = pool.submit(drive, server.port, calls, connections=2000, seconds=5)
+            time.sleep(4)
+            accepted = held(workers(server)[0])  # wrk cannot tell a connection that only the kernel has.
+            flood = flooding.result()
         after = speed()
         verify(server.port, calls)
-    measured = f"{flood.statuses}, {flood.socket_errors} socket errors, p99 {flood.p99_ms:.0f} ms"
-    passed = flood.rate > 0 and flood.statuses.keys() <= {200, 503} and not flood.socket_errors
+    measured = (
+        f"{accepted:,} accepted, {flood.statuses}, {flood.socket_errors} socket errors, p99 {flood.p99_ms:.0f} ms"
+    )
+    passed = accepted >= 2000 and flood.rate > 0 and flood.statuses.keys() <= {200, 503} and not flood.socket_errors
     yield Figure("2,000 connections", measured, "only 200 and 503", passed)
+    yield Figure("probes meanwhile", f"{probes}, slowest {probes.slowest:.2f} s", "only 200", probes.only(200))
     speeds = f"{before:,.0f}/s, {after:,.0f}/s"
     yield Figure("64 connections before and after", speeds, "90% or more", after >= 0.9 * before)
 

@@ -1,4 +1,6 @@
 import json
+import select
+import time
 import urllib.error
 import urllib.request
 
@@ -91,14 +93,16 @@ def test_an_endless_head_is_refused(server, start):
 
 
 def test_a_pipeline_is_read_no_faster_than_it_is_answered(store, tmp_path):
-    gate, filler = tmp_path / "gate", head("/health", "GET", padding="x" * 4000)
-    first = post() * 400 + post(flowers(400, sepal_length=rigged.WAITS))
+    gate, sent = tmp_path / "gate", 0
+    first, filler = post() * 1000 + post(flowers(400, sepal_length=rigged.WAITS)), head("/", "GET", pad="x" * 4000)
+    more = memoryview(filler * 8000)
     with serving(store, rigged.command(RIG_GATE=gate)) as server, Wire(server, first) as wire:
-        wire.socket.settimeout(0.5)
-        with pytest.raises(TimeoutError):  # Reading on after each of the first answers would take in all of it.
-            wire.send(filler * 5000)
-        eventually(gate.exists)
+        deadline = time.monotonic() + 60
+        while not gate.exists() and time.monotonic() < deadline:
+            if select.select([], [wire.socket], [], 0.01)[1]:
+                sent += wire.socket.send(more[sent:])
         gate.unlink()
+    assert sent < len(more) / 2  # No more than sockets buffer; reading on after each answer would take it all.
 
 
 def test_a_client_that_closes_after_each_request_still_learns_why_it_was_refused(server):
