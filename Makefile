@@ -7,7 +7,7 @@ run: .venv/.runtime
 	$(BIN)/rowcast train
 	$(BIN)/rowcast serve
 
-install: .venv/.dev
+install: .venv/.dev .venv/.clients
 
 test: install
 	$(BIN)/pytest
@@ -44,4 +44,10 @@ lock:
 
 .venv/.dev: .venv/.runtime
 	$(BIN)/pip install --quiet --constraint requirements/lock.txt --editable '.[dev]'
+	touch $@
+
+# Third-party clients that the tests call the server with. Their pins conflict with ours.
+.venv/.clients: requirements/clients.txt | .venv/.runtime
+	$(PYTHON) -m venv .venv/clients
+	.venv/clients/bin/pip install --quiet --requirement requirements/clients.txt
 	touch $@

@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from app import native
 from app.commands.display import DEFAULT_STORE
-from app.cpus import limit_threads
 from models.errors import RefusedError, RowcastError
 
 cli = typer.Typer(
@@ -62,7 +62,7 @@ def train(
     rowcast train wine --data newer.csv                  the same on new rows
     rowcast train artifacts/wine/recipe-1.toml           an edited recipe
     """
-    limit_threads()
+    native.tune()
     try:
         from app.commands.train import Options, run
     except ModuleNotFoundError as error:
@@ -104,7 +104,7 @@ def serve(
         access_log=access_log,
         log_format=log_format,
     )
-    limit_threads(settings.workers)
+    native.tune(settings.workers)
     from app import workers as serving
 
     serving.serve(settings)
@@ -156,7 +156,7 @@ def evaluate(
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Score versions and strategies side by side on one labelled file."""
-    limit_threads()
+    native.tune()
     from app.commands.evaluate import run
 
     run(store, name, file, version or [], encoding)
@@ -190,7 +190,7 @@ def predict(
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Score a file without a server."""
-    limit_threads()
+    native.tune()
     from app.commands.predict import run
     from models.store import Store
 

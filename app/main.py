@@ -1,8 +1,8 @@
 """The app for any ASGI server, configured by the environment: `uvicorn app.main:app`."""
 
-from app.cpus import limit_threads
+from app import native
 
-limit_threads()
+native.tune()
 
 from app import logs  # noqa: E402 - numpy sizes its thread pool when it is imported
 from app.api import create_app  # noqa: E402

@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qs
 
-import numpy as np
-
 from app.formats import choose_formats
-from app.formats.base import Reader, Rows, Writer
+from app.formats.base import Reader, Rows, Writer, stack
 from app.metrics import Meters
 from app.replies import Reply
 from app.settings import Settings
@@ -82,9 +80,7 @@ class Route:
 
     def answer(self, requests: list[Rows]) -> list[Reply]:
         """One call of the model for all the requests."""
-        data = requests[0].data if len(requests) == 1 else b"".join([rows.data for rows in requests])
-        x = np.frombuffer(data).reshape(-1, len(self.model.features))
-        answer = self.model.predict(x, self.strategy, self.explain)
+        answer = self.model.predict(stack(requests, len(self.model.features)), self.strategy, self.explain)
         replies = self.writer.write(answer, requests, self.strategy, self.headers)
         if isinstance(out_of_range := answer["out_of_range"], Coded):
             self.meters.predicted(out_of_range)

@@ -18,7 +18,7 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from types import FrameType
 
-from app import logs
+from app import logs, native
 from app.registry import Registry
 from app.settings import Settings
 from models import device
@@ -79,6 +79,7 @@ def _work(settings: Settings, listener: socket.socket) -> None:
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # So it may still write to the terminal.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    native.tune(settings.workers)
     logs.configure(settings)
     from app.server import create_server
 

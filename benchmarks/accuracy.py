@@ -52,7 +52,10 @@ def ours(recipe: Recipe, dataset: Dataset, kept: Integers, scored: Integers) -> 
 def outside(recipe: Recipe, dataset: Dataset, kept: Integers, scored: Integers) -> dict[str, Outputs]:
     rows, x = dataset.rows[kept], dataset.rows.x[scored]
     if rows.classes is None:
-        models = {"least squares": LinearRegression(), "ExtraTrees": ExtraTreesRegressor(300, random_state=0)}
+        models = {
+            "least squares": LinearRegression(),
+            "ExtraTrees": ExtraTreesRegressor(300, max_features=0.5, random_state=0),
+        }
         return {name: {"value": model.fit(rows.x, rows.values).predict(x)} for name, model in models.items()}
     probabilities = LinearDiscriminantAnalysis().fit(rows.x, rows.classes).predict_proba(x)
     outputs = {"probabilities": probabilities, "class": probabilities.argmax(axis=1)}

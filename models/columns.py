@@ -39,7 +39,7 @@ def category_key(text: str) -> str:
     """What spellings of one category share. Case is kept: labels are never folded."""
     if len(text) > _LONGEST_VALUE:
         return text.strip()
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", text.strip()))
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", " ".join(text.split())))
 
 
 class Column(Record):
@@ -100,6 +100,8 @@ class Column(Record):
             return "true or false (yes or no, 1 or 0)"
         if self.choices:
             return " or ".join(f"{choice:g}" for choice in self.choices)
+        if (self.above, self.minimum, self.maximum) == (None, None, None):
+            return f"a number no larger than {MAX_MAGNITUDE:g} in size"
         low = f"of at least {-MAX_MAGNITUDE if self.minimum is None else self.minimum:g}"
         low = low if self.above is None else f"above {self.above:g}"
         return f"a number {low} and at most {MAX_MAGNITUDE if self.maximum is None else self.maximum:g}"

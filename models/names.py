@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import count, islice
 from typing import TypeVar
 
@@ -31,7 +32,12 @@ def snake_case(name: str) -> str:
 
 def fold(name: str) -> str:
     """The name without case, spaces or punctuation."""
-    name = unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).casefold()
+    return _fold(name[:_LONGEST_NAME])
+
+
+@lru_cache(maxsize=4096)
+def _fold(name: str) -> str:
+    name = unicodedata.normalize("NFKC", name).casefold()
     return "".join(character for character in name if _shape(character) != " ")
 
 

@@ -121,6 +121,10 @@ class Store:
     def _require(self, name: str) -> list[int]:
         if versions := self.versions(name):
             return versions
+        if not self.names():
+            raise NotFoundError(
+                f"The store {self.root} holds no models. Run `rowcast train`, or name another with --store."
+            )
         raise unknown_model(name, self.names())
 
     def _set_live(self, home: Path, version: int, stand_in: bool) -> None:

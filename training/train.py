@@ -1,5 +1,6 @@
 """Fits every strategy of a recipe, scores it on rows that it has not seen, and assembles the model."""
 
+import signal
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -90,7 +91,12 @@ def train(
 
     work = [(name, chosen) for name in recipe.strategies for chosen in fitted_on]
     parallel = joblib.Parallel(jobs if device == "cpu" else 1, return_as="generator", batch_size=1)
-    results: Iterator[Fit] = parallel(joblib.delayed(fit)(recipe, dataset, *job, device) for job in work)
+    # The workers start here and inherit this, so Ctrl-C reaches only us, and joblib then ends them quietly.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        results: Iterator[Fit] = parallel(joblib.delayed(fit)(recipe, dataset, *job, device) for job in work)
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
     fits: dict[str, list[Fit]] = {name: [] for name in recipe.strategies}
     progress(0, len(work))
     for done, (result, (name, _)) in enumerate(zip(results, work, strict=True), 1):

@@ -19,7 +19,7 @@ BLOCK_ROWS = 2048  # A longer answer is written in parts: one call would hold th
 class Rows(msgspec.Struct, frozen=True, gc=False):
     """One request's rows."""
 
-    data: Any  # A buffer of float64 matrix entries, row after row: joining bytes is the cheapest way to batch.
+    data: Floats | bytes  # The matrix, or its entries row after row: joining bytes is the cheapest way to batch.
     count: int
     single: bool = False  # A lone JSON object, not an array of one.
     kept: Mapping[str, Any] | None = None
@@ -50,8 +50,12 @@ def find_kept(keep: Sequence[str], keys: Sequence[str]) -> tuple[list[int], list
     return positions, []
 
 
-def as_buffer(x: Floats) -> Floats:
-    return np.ascontiguousarray(x).reshape(-1)
+def stack(requests: list[Rows], width: int) -> Floats:
+    """One matrix of all the requests' rows."""
+    if len(requests) == 1 and not isinstance(data := requests[0].data, bytes):
+        return data
+    joined = b"".join([data if isinstance(data := rows.data, bytes) else data.tobytes() for rows in requests])
+    return np.frombuffer(joined).reshape(-1, width)
 
 
 def shares(answer: Answer, requests: list[Rows]) -> Iterator[tuple[Rows, FlatAnswer]]:

@@ -1,12 +1,13 @@
 """Reads named JSON rows. Plainly valid bodies take a compiled decoder; all else takes the lenient path."""
 
 import codecs
+import contextlib
 import json
 import math
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice, starmap
+from itertools import islice, starmap
 from typing import Any
 
 import msgspec
@@ -23,10 +24,32 @@ from models.model import Model
 _MAX_OBJECTS = 1_000_000  # What the compiled decoder may be given at once.
 _MAX_KEYS = 10_000
 _MAX_SPELLINGS = 16
+_MAX_COMPILED = 4
 
 
 def _is_plain(feature: Feature) -> bool:
     return feature.kind == "number" and not feature.optional
+
+
+class _Compiled:
+    """Decodes rows that spell the features as `keys`. Given `others`, a row may hold no keys besides those."""
+
+    def __init__(self, features: Sequence[Feature], keys: Sequence[str], others: Collection[str] | None) -> None:
+        scalar = str | float | int | bool | None
+        fields: list[Any] = [(f"f{i}", float if _is_plain(f) else scalar) for i, f in enumerate(features)]
+        fields += [(f"f{i}", scalar, None) for i, _ in enumerate(others or (), len(features))]
+        rename = {f"f{i}": key for i, key in enumerate([*keys, *(others or ())])}
+        row: Any = msgspec.defstruct("Row", fields, rename=rename, forbid_unknown_fields=others is not None, gc=False)
+        self.decode = msgspec.json.Decoder(row | list[row]).decode
+        self._width = len(features)
+        self._encoders = [(i, f.encode) for i, f in enumerate(features) if not _is_plain(f)]
+        self.entries = self._encoded if self._encoders or others else astuple
+
+    def _encoded(self, row: msgspec.Struct) -> Any:
+        values = list(astuple(row)[: self._width])
+        for index, encode in self._encoders:
+            values[index] = encode(values[index])
+        return values
 
 
 class JsonReader:
@@ -34,64 +57,69 @@ class JsonReader:
         self._model, self._keep, self._max_rows = model, keep, settings.max_rows
         self._spellings: dict[frozenset[str], list[str]] = {}
         self._pack = struct.Struct(f"{len(model.features)}d").pack
-        self._encoders = [(i, f.encode) for i, f in enumerate(model.features) if not _is_plain(f)]
         # An exact name wins, so a row that has them all needs no look at its other keys.
-        scalar = str | float | int | bool | None
-        fields = [(f"f{i}", float if _is_plain(f) else scalar) for i, f in enumerate(model.features)]
-        rename = {f"f{i}": name for i, name in enumerate(model.names)}
-        row: Any = msgspec.defstruct("Row", fields, rename=rename, gc=False)
-        self._decode = msgspec.json.Decoder(row | list[row]).decode
+        self._compiled = [] if keep else [_Compiled(model.features, model.names, None)]
 
     def read(self, body: bytes, headers: Mapping[bytes, bytes]) -> Rows:
-        if self._keep or (len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS):
+        if len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS:
             return self.read_leniently(body)
-        try:
-            if not body.isascii():
-                body.decode()  # msgspec does not look at the text that it skips.
-            parsed = self._decode(body)
-        except (ValueError, RecursionError):
-            return self.read_leniently(body)
-        values = self._values if self._encoders else astuple
-        if type(parsed) is not list:
-            return Rows(self._pack(*values(parsed)), 1, True)
-        if len(parsed) > self._max_rows:
-            raise too_many_rows(self._max_rows)
-        return Rows(b"".join(starmap(self._pack, map(values, parsed))), len(parsed))
-
-    def _values(self, row: msgspec.Struct) -> Any:
-        values = list(astuple(row))
-        for index, encode in self._encoders:
-            values[index] = encode(values[index])
-        return values
+        for compiled in self._compiled:
+            try:
+                parsed = compiled.decode(body)
+                if not body.isascii():
+                    body.decode()  # msgspec does not look at the text that it skips.
+            except (ValueError, RecursionError):
+                continue
+            if type(parsed) is not list:
+                return Rows(self._pack(*compiled.entries(parsed)), 1, True)
+            if len(parsed) > self._max_rows:
+                raise too_many_rows(self._max_rows)
+            return Rows(b"".join(starmap(self._pack, map(compiled.entries, parsed))), len(parsed))
+        return self.read_leniently(body)
 
     def read_leniently(self, body: bytes) -> Rows:
         """Takes any spelling of names and numbers, and says what is wrong with the rest."""
         body = body.removeprefix(codecs.BOM_UTF8)
         single = not body.lstrip().startswith(b"[")
-        encoders = [feature.encode for feature in self._model.features]
-        typical = self._pack(*self._model.typical[0])
-        packed: list[bytes] = []
         kept: dict[str, list[object]] = {name: [] for name in self._keep}
+        blocks: list[bytes] = []
         problems: list[Problem] = []
-        for index, row in enumerate([*_parse(body)] if single else chain.from_iterable(_parse(body))):
-            if index == self._max_rows:
+        count = 0
+        for parsed in _parse(body):
+            rows = [parsed] if single else parsed
+            if count + len(rows) > self._max_rows:
                 raise too_many_rows(self._max_rows)
+            block, faults = self._read_slice(rows, kept, check=len(body) > SLICE_BYTES)
+            problems += (replace(fault, row=None if single else count + (fault.row or 0)) for fault in faults)
+            if len(problems) >= MAX_PROBLEMS:
+                break
+            blocks.append(block)
+            count += len(rows)
+        if problems:
+            raise InvalidInputError(problems)
+        return Rows(b"".join(blocks), count, single, kept)
+
+    def _read_slice(self, rows: list[Any], kept: dict[str, list[object]], check: bool) -> tuple[bytes, list[Problem]]:
+        """The batch checks values, unless there is a fault to list them with, or a long body to cut short."""
+        encoders = [feature.encode for feature in self._model.features]
+        packed: list[bytes] = []
+        problems: list[Problem] = []
+        for index, row in enumerate(rows):
             keys, faults = self._match(row)
             if faults:
                 problems += (replace(fault, row=index) for fault in faults)
-                packed.append(typical)
+                packed.append(self._model.typical.tobytes())
                 if len(problems) >= MAX_PROBLEMS:
                     break
                 continue
             packed.append(self._pack(*[encode(row[key]) for encode, key in zip(encoders, keys, strict=False)]))
             for cells, key in zip(kept.values(), keys[len(encoders) :], strict=True):
                 cells.append(_as_cell(row[key]))
-        if problems:
-            x, checks = np.frombuffer(b"".join(packed)).reshape(len(packed), -1), self._model.checks
-            in_values = islice((problem for _, _, problem in checks.problems(x, checks.allowed(x))), MAX_PROBLEMS)
-            problems = sorted(chain(problems, in_values), key=lambda problem: problem.row or 0)
-            raise InvalidInputError(replace(problem, row=None) if single else problem for problem in problems)
-        return Rows(b"".join(packed), len(packed), single, kept)
+        block = b"".join(packed)
+        if problems or check:
+            x, checks = np.frombuffer(block).reshape(-1, len(encoders)), self._model.checks
+            problems += islice((problem for _, _, problem in checks.problems(x, checks.allowed(x))), MAX_PROBLEMS)
+        return block, sorted(problems, key=lambda problem: problem.row or 0)
 
     def _match(self, row: object) -> tuple[list[str], list[Problem]]:
         """A row's keys for the features and then the kept columns, or what is wrong with it."""
@@ -111,7 +139,14 @@ class JsonReader:
             self._spellings.clear()
         if sum(map(len, keys)) < 8192:
             self._spellings[frozenset(keys)] = found
+            self._learn(found, set(keys).difference(found))
         return found, []
+
+    def _learn(self, keys: list[str], others: set[str]) -> None:
+        """Compiles the first few spellings that callers use, so that their next requests are as quick as any."""
+        if 0 < len(self._compiled) < _MAX_COMPILED and tuple(keys) != self._model.names:
+            with contextlib.suppress(ValueError):  # msgspec refuses keys that JSON must escape.
+                self._compiled.append(_Compiled(self._model.features, keys, others))
 
 
 def _parse(body: bytes) -> Iterator[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from app.formats.arrow_sizes import check_arrow
-from app.formats.base import CSV, Rows, as_buffer, body_too_large, find_kept, shares, too_many_rows
+from app.formats.base import CSV, Rows, body_too_large, find_kept, shares, too_many_rows
 from app.replies import Headers, Reply
 from app.settings import Settings
 from models.answer import Answer
@@ -48,7 +48,7 @@ class TableReader:
         if problems:
             raise InvalidInputError(problems)
         columns = {name: pl.concat([block[name] for block in kept]) for name in kept[0]}
-        return Rows(as_buffer(np.concatenate(blocks) if blocks[1:] else blocks[0]), count, kept=columns)
+        return Rows(np.concatenate(blocks) if blocks[1:] else blocks[0], count, kept=columns)
 
     def _kept(self, table: Table) -> dict[str, pl.Series]:
         find_kept(self.keep, table.header)  # It refuses a column that is named twice.

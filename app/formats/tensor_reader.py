@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from app.formats.base import Rows, as_buffer, too_many_rows
+from app.formats.base import Rows, too_many_rows
 from app.formats.json_slices import SLICE_BYTES, slices
 from app.settings import Settings
 from models.columns import INVALID, Feature, Floats
@@ -111,7 +111,7 @@ class TensorReader:
         if position != len(body):
             raise InvalidInputError("The body has bytes that no input's binary_data_size accounts for.")
         request.inputs = []  # They refer to the body, which can now be freed.
-        return Rows(as_buffer(x), count, options=_options(request.parameters), request=request)
+        return Rows(x, count, options=_options(request.parameters), request=request)
 
     def _layout(self, inputs: list[_Input]) -> tuple[int, dict[int, slice]]:
         """The number of rows, and for each input that is needed, the columns that it fills."""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 BLOCK_CHARACTERS = 4_000_000
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 100_000
+_MAX_FIELDS = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NOT_TEXT = (
     "This is not a table of text in {}. Save it as CSV in UTF-8, or name its encoding "
@@ -112,9 +113,13 @@ def _next_row(reader: Iterator[list[str]], line: int) -> list[str]:
 
 def _blocks(text: TextIO, start: str, line: int, empty: Table) -> Iterator[Table]:
     """The rows after `line`; `start` is the text that was read ahead."""
-    while block := start + text.read(BLOCK_CHARACTERS) + text.readline():
+    while block := start + text.read(BLOCK_CHARACTERS) + (rest := text.readline()):
         start = ""
         count = block.count("\n") + (not block.endswith("\n"))
+        if rest.count(empty.separator) > _MAX_FIELDS:  # Only a block's last line can be of any length.
+            raise InvalidInputError(
+                [Problem(f"A row may have at most {_MAX_FIELDS:,} fields.", place=f"line {line + count}")]
+            )
         if count > FEW_ROWS and (table := _regular_block(block, count, line, empty)):
             yield table
             line += count

@@ -74,9 +74,9 @@ def rig_app(addition):
 
 
 if __name__ == "__main__":
-    from app.cpus import limit_threads
+    from app import native
 
-    limit_threads()
+    native.tune()
     from app.cli import main
 
     rig_model()

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from app.cpus import available_cpus
+from app.native import available_cpus
 from models.store import Store
 from tests.app.wire import Wire, ask, flowers, metric, post
 from tests.processes import ROWCAST, environment, eventually, serving

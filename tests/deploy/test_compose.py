@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from app.settings import Settings
-from tests.deploy.programs import program
 from tests.processes import ROOT
+from tests.programs import program
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 DEFAULTS = Settings.model_construct()

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from app.settings import Settings
-from tests.deploy.programs import program
 from tests.processes import ROOT
+from tests.programs import program
 
 KUBERNETES = "1.34"
 DEFAULTS = Settings.model_construct()

@@ -12,10 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.deploy.programs import program
 from tests.processes import ROOT, eventually, rowcast, serving
+from tests.programs import chromium, program
 from tests.samples import FLOWER
 
 CONFIG = ROOT / "deploy/haproxy.cfg"
@@ -123,10 +122,8 @@ def test_a_rolling_restart_and_a_promotion_fail_no_request(proxy, replicas, shar
 
 
 def test_the_docs_page_predicts_behind_the_prefix(proxy):
-    (browser,) = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        page = playwright.chromium.launch(executable_path=browser, args=offline).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.set_default_timeout(60_000)
         asked = []
         page.on("request", lambda request: asked.append(request.url))

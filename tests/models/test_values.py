@@ -9,7 +9,7 @@ from models.checks import Checks
 from models.columns import UNSEEN, Column
 
 NUMBER = Column(name="n")
-COUNTRY = Column(name="c", kind="category", categories=["3", "Café", "NA", "None"])
+COUNTRY = Column(name="c", kind="category", categories=["3", "Café", "NA", "None", "a b"])
 
 
 def accepts(column, value):
@@ -53,7 +53,8 @@ def test_declared_limits(limits, good, bad):
 
 
 @pytest.mark.parametrize(
-    ("value", "code"), [(3, 0), (3.0, 0), ("3.0", 0), (" Cafe\u0301", 1), ("NA", 2), ("None", 3), ("café", UNSEEN)]
+    ("value", "code"),
+    [(3, 0), (3.0, 0), ("3.0", 0), (" Cafe\u0301", 1), ("NA", 2), ("None", 3), ("a\u00a0 b", 4), ("café", UNSEEN)],
 )
 def test_categories(value, code):
     assert COUNTRY.encode(value) == code

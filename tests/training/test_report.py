@@ -1,6 +1,5 @@
 import base64
 import re
-import shutil
 import warnings
 from html.parser import HTMLParser
 
@@ -9,12 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
 
 from models.columns import Column, Target
 from models.predictors import KINDS
 from models.predictors.base import Predictor
 from models.tables.labelled import Labelled
+from tests.programs import chromium
 from training.dataset import Dataset, read_table, to_dataset
 from training.fitters.base import Fitted, Fitter
 from training.recipe import Recipe, built_in
@@ -158,11 +157,10 @@ def test_features_of_every_kind_are_described(awkward):
     assert rows["ki"][1] == f"{', '.join(AWKWARD[:4])} and 4 more"
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_phone_shows_it_whole_under_a_strict_policy(awkward):
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         complaints = []
         page.on("console", lambda message: complaints.append(message.text))
         page.set_viewport_size({"width": 360, "height": 700})

@@ -86,7 +86,7 @@ class NetworkFitter(Fitter):
             noise = 0
 
         steps = self.steps or min(1500 + len(task.x), 8000)
-        steps = self.epochs * math.ceil(len(x) / batch) if self.epochs else steps
+        steps = math.ceil(self.epochs * len(x) / batch) if self.epochs else steps
         batches = _batches(x, targets, members, batch, noise, generator, task.device)
         losses = self._train(network.to(task.device), batches, steps)
         state = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
@@ -133,10 +133,13 @@ def _batches(
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Epoch after epoch, each member in an order of its own. Drawn on the CPU, so any device sees the same."""
     inputs, wanted = (torch.tensor(array, dtype=torch.float32, device=device) for array in (x, targets))
+    queue = torch.zeros(members, 0, dtype=torch.int64)
     while True:
-        orders = torch.stack([torch.randperm(len(x), generator=generator) for _ in range(members)]).to(device)
-        for rows in orders.split_with_sizes([min(size, len(x) - start) for start in range(0, len(x), size)], dim=1):
-            batch = inputs[rows]
-            if noise:
-                batch += noise * torch.randn(batch.shape, generator=generator).to(device)
-            yield batch, wanted[rows]
+        while queue.shape[1] < size:  # A batch may span epochs: a short last one would be a noisy step.
+            orders = torch.stack([torch.randperm(len(x), generator=generator) for _ in range(members)])
+            queue = torch.cat([queue, orders], dim=1)
+        rows, queue = queue[:, :size].to(device), queue[:, size:]
+        batch = inputs[rows]
+        if noise:
+            batch += noise * torch.randn(batch.shape, generator=generator).to(device)
+        yield batch, wanted[rows]

@@ -1,14 +1,13 @@
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from models.artifact import read_model
 from models.model import Model
 from models.store import Store
-from tests.app.endpoints.clients import lacking
 from tests.processes import serving
+from tests.programs import chromium
 from tests.samples import MODELS
 
 MARKUP = "<img src=x onerror=alert(1)> <b>a</b> **b** _c_ [d](e) `f` | &amp; www.example.com"
@@ -18,11 +17,8 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        lacking("needs `chromium` on PATH")
-    with sync_playwright() as playwright:
-        no_network = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[no_network, "--no-proxy-server"])
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.app.endpoints.clients import run_client
 from tests.app.formats.bodies import CSV, JSON, post, rows_of
+from tests.programs import run_client
 from tests.samples import FLAT, FLOWER, MODELS
 
 TYPED_CALLS = """

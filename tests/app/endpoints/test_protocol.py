@@ -6,8 +6,8 @@ import pytest
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from tests.app.endpoints.clients import run_client
 from tests.app.formats.bodies import ARROW, JSON, close_to, post, rows_of
+from tests.programs import run_client
 from tests.samples import FLOWER, MODELS
 
 

@@ -25,10 +25,14 @@ def bodies(row):
     return st.builds(json.dumps, rows | st.lists(rows, max_size=3), ensure_ascii=st.booleans()).map(str.encode)
 
 
-@pytest.mark.parametrize(("model", "row"), [("iris-price", FLOWER), ("rent", FLAT)])
+@pytest.mark.parametrize(
+    ("model", "row"),
+    [("iris-price", FLOWER), ("rent", FLAT), ("rent", {key.title(): value for key, value in FLAT.items()})],
+)
 def test_the_compiled_decoder_and_the_lenient_path_agree(store, model, row):
     route = route_to(store, model)
     reader = route.reader
+    reader.read(json.dumps(row | {"id": 1}).encode(), {})  # It learns another spelling from the first body.
     with patch.object(reader, "read_leniently", side_effect=AssertionError("a plain body took the slow path")):
         reader.read(json.dumps([row, row | {"id": 1}]).encode(), {})
 

@@ -222,3 +222,9 @@ def test_neither_the_reader_nor_block_boundaries_change_what_is_read(body, separ
     by_csv_module = rows_of(data, few_rows=10**6)
     assert rows_of(data, few_rows=0) == by_csv_module
     assert rows_of(data, few_rows=0, block=block) == by_csv_module
+
+
+def test_a_line_of_millions_of_fields_is_refused_before_it_is_split():
+    body = io.BytesIO(b"a,b\n1,2\n" + b"ab," * 3_000_000)
+    with pytest.raises(InvalidInputError, match="line 3: A row may have at most"):
+        list(read_text(body, Matcher([Column(name="a"), Column(name="b")])))

@@ -1,9 +1,12 @@
-"""Sizes native thread pools by the CPUs that this process may really use. Call it before importing numpy."""
+"""Fits the native libraries under numpy and polars to this process. Call it before importing them."""
 
 import contextlib
+import ctypes
 import math
 import os
 from pathlib import Path
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def available_cpus() -> int:
@@ -16,7 +19,12 @@ def available_cpus() -> int:
     return cpus
 
 
-def limit_threads(processes: int = 1) -> None:
+def tune(processes: int = 1) -> None:
+    """Sizes thread pools by the CPUs that are really available, and has glibc reuse the memory of large arrays."""
+    # By default it hands each one back to the kernel, and faulting it in again costs more than the arithmetic.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 8 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 32 * 2**20)
     threads = str(max(1, available_cpus() // processes))
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ.setdefault(variable, threads)
