@@ -1,5 +1,6 @@
 """The command line's options. Each command imports its work when it runs, so that the others start quickly."""
 
+import gc
 import io
 import os
 import signal
@@ -92,6 +93,7 @@ def serve(
     Each option is also a variable, such as ROWCAST_PORT. Set ROWCAST_API_KEY to require a key.
     docs/operating.md lists the other settings.
     """
+    gc.disable()  # Imports make no garbage, and collecting during them is a tenth of start-up. The server resumes it.
     from app.settings import load_settings
 
     settings = load_settings(

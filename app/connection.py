@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sized
-from functools import lru_cache
 from time import monotonic
 from typing import Any
 
@@ -17,7 +16,6 @@ RESPONSE = b"%scontent-length: %d\r\n\r\n%s"
 _MAX_HEAD_BYTES = 64 * 1024
 
 
-@lru_cache(maxsize=256)
 def response_head(status: int, headers: Headers) -> bytes:
     return b"".join([STATUS_LINE[status], *(b"%s: %s\r\n" % header for header in headers)])
 

@@ -6,7 +6,9 @@ A transport finds the `route`, calls `admit` with the headers, `receive` with ea
 
 import asyncio
 import hmac
+from collections import deque
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from time import monotonic
 
 import msgspec
@@ -23,10 +25,13 @@ from app.settings import MIB, Settings
 from models.errors import OverloadedError, StalledError, UnauthorizedError
 
 SMALL_BYTES = 16 * 1024  # Bodies up to here are decoded on the event loop, and batched.
+_MIDDLING_BYTES = MIB  # Up to here they take turns on the loop: sharing the GIL with a thread would cost more.
 _OVERHEAD_BYTES = 4096  # What a request holds besides its body.
 _SLOWEST_BYTES_PER_SECOND = 64 * 1024
 _MAX_ROUTES = 1024
 _FAILURE = BaseException  # A panic in a Rust library is no Exception, and its caller too must get a reply.
+
+_row_count = attrgetter("rows.count")
 
 RouteKey = tuple[bytes, bytes | None, bytes | None]
 
@@ -63,7 +68,9 @@ class Handler:
         self._small = Tier("small", min(32 * MIB, settings.max_bytes_in_flight), settings.max_rows)
         self._large = Tier("large", settings.max_bytes_in_flight, settings.max_rows_in_flight)
         self._batcher = Batcher(self._run_batch)
+        self._middling: deque[Exchange] = deque()
         self._unrouted = Meters()
+        self._has_siblings = settings.workers > 1
 
     def authorize(self, headers: Mapping[bytes, bytes]) -> None:
         if self._key:
@@ -104,15 +111,29 @@ class Handler:
             exchange.deadline = on_time + self._stall_seconds
 
     def submit(self, exchange: Exchange) -> None:
-        if exchange.tier is self._large:
+        if exchange.tier is self._small:
+            self._read(exchange, self._batcher.add)
+        elif exchange.size > _MIDDLING_BYTES or b"content-encoding" in exchange.headers:
             self._in_thread(self._large, [exchange], lambda: [self._answer_large(exchange)])
-            return
+        else:
+            self._middling.append(exchange)
+            if len(self._middling) == 1:
+                asyncio.get_running_loop().call_soon(self._take_turn)
+
+    def _take_turn(self) -> None:
+        """One middling body per turn of the loop, so that small ones pass between them."""
+        first = self._middling.popleft()
+        if self._middling:
+            asyncio.get_running_loop().call_soon(self._take_turn)
+        self._read(first, lambda route, exchange: self._run_batch(route, [exchange]))
+
+    def _read(self, exchange: Exchange, then: Callable[[Route, Exchange], None]) -> None:
         try:
             exchange.route, exchange.rows = exchange.route.read(b"".join(exchange.pieces), exchange.headers)
         except _FAILURE as error:
             self.fail(exchange, error)
         else:
-            self._batcher.add(exchange.route, exchange)
+            then(exchange.route, exchange)
 
     def release(self, exchange: Exchange) -> None:
         exchange.tier.bytes.give_back(exchange.held_bytes)
@@ -129,7 +150,7 @@ class Handler:
     def refuse(self, route: Route | None, error: Exception, protocol: bool) -> Reply:
         """The reply to a request that was never admitted."""
         reply = error_reply(error, protocol)
-        (route.meters if route else self._unrouted).refused(reply.status)
+        (route.meters if route else self._unrouted).answered([reply.status])
         return reply
 
     def _reserve(self, exchange: Exchange, size: int) -> None:
@@ -145,18 +166,21 @@ class Handler:
         exchange.held_bytes, exchange.reserved = exchange.tier.bytes.take(charge), size
 
     def _run_batch(self, route: Route, exchanges: list[Exchange]) -> None:
-        if sum([exchange.rows.count for exchange in exchanges]) <= route.loop_rows:
+        light, tier = sum(map(_row_count, exchanges)) <= route.loop_rows, exchanges[0].tier
+        if not light or tier is self._large:  # Light, small requests are over too soon to need a share of the rows.
+            exchanges = [exchange for exchange in exchanges if self._has_room(exchange)]
+        if exchanges and light:
             self._deliver(exchanges, _answer(route, exchanges))
-            return
-        admitted = []
-        for exchange in exchanges:
-            try:
-                _hold_rows(exchange)
-                admitted.append(exchange)
-            except OverloadedError as error:
-                self.fail(exchange, error)
-        if admitted:
-            self._in_thread(self._small, admitted, lambda: _answer(route, admitted))
+        elif exchanges:
+            self._in_thread(tier, exchanges, lambda: _answer(route, exchanges))
+
+    def _has_room(self, exchange: Exchange) -> bool:
+        try:
+            _hold_rows(exchange)
+        except OverloadedError as error:
+            self.fail(exchange, error)
+            return False
+        return True
 
     def _answer_large(self, exchange: Exchange) -> Reply:
         try:
@@ -177,15 +201,24 @@ class Handler:
         tier.thread.submit(lambda: loop.call_soon_threadsafe(self._deliver, exchanges, work()))
 
     def _deliver(self, exchanges: list[Exchange], replies: list[Reply]) -> None:
-        # Counted first, so that a caller who has its answer finds it in any worker's metrics.
-        now = monotonic()
-        exchanges[0].route.meters.answered([r.status for r in replies], [now - e.started for e in exchanges])
+        # A caller who has its answer must find it in the metrics, and another worker could be asked at once.
+        if self._has_siblings:
+            _measure(exchanges, replies)
         for exchange, reply in zip(exchanges, replies, strict=True):
             exchange.deliver(reply)
+        if not self._has_siblings:
+            _measure(exchanges, replies)
 
     def close(self) -> None:
         for tier in (self._small, self._large):
             tier.thread.shutdown(wait=False, cancel_futures=True)
+
+
+def _measure(exchanges: list[Exchange], replies: list[Reply]) -> None:
+    now, meters = monotonic(), exchanges[0].route.meters
+    meters.answered([reply.status for reply in replies])
+    rows = [exchange.rows.count for exchange, reply in zip(exchanges, replies, strict=True) if reply.status == 200]
+    meters.batch([now - exchange.started for exchange in exchanges], sum(rows))
 
 
 def _hold_rows(exchange: Exchange) -> None:

@@ -30,6 +30,8 @@ class FastLane(Connection):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._open = not self.access_log and self.app_state["is_plain"](self.app)
+        self._head_of: object = None
+        self._head = b""
         self._turn: Any = _Turn()
         self._receiving: Exchange | None = None
         self._exchange: Exchange | None = None  # From `admit` until its reply has left the write buffer.
@@ -66,9 +68,9 @@ class FastLane(Connection):
             return False
         self.cycle = turn = self._turn
         turn.response_complete = False
-        turn.keep_alive = (
-            parser.should_keep_alive() and parser.get_http_version() != "1.0" and exchange.started < self.deadline
-        )
+        turn.keep_alive = parser.should_keep_alive() and exchange.started < self.deadline
+        if (b"connection" in headers or b"proxy-connection" in headers) and parser.get_http_version() == "1.0":
+            turn.keep_alive = False  # It asked for keep-alive, which uvicorn never grants to HTTP/1.0.
         return True
 
     def on_body(self, body: bytes) -> None:
@@ -89,11 +91,11 @@ class FastLane(Connection):
         transport, turn = self.transport, self._turn
         turn.response_complete, self._active = True, monotonic()
         if not transport.is_closing():
-            headers = (*self.server_state.default_headers, *reply.headers)
-            if not turn.keep_alive and CLOSE not in headers:
-                headers += (CLOSE,)
-            body = reply.body
-            transport.write(RESPONSE % (response_head(reply.status, headers), len(body), body))
+            headers = reply.headers if turn.keep_alive or CLOSE in reply.headers else (*reply.headers, CLOSE)
+            body, head_of = reply.body, (reply.status, self.server_state.default_headers, headers)
+            if head_of != self._head_of:  # On one connection, only the date changes much.
+                self._head_of, self._head = head_of, response_head(reply.status, (*head_of[1], *headers))
+            transport.write(RESPONSE % (self._head, len(body), body))
             if not turn.keep_alive:
                 transport.close()
         if not self.flow.write_paused:

@@ -49,7 +49,7 @@ _LATENCY = _BatchHistogram(
     registry=_OWN,
 )
 _BATCH_ROWS = Histogram(
-    "rowcast_batch_rows", "Rows per call of a model.", _LABELS, buckets=[4**n for n in range(10)], registry=_OWN
+    "rowcast_batch_rows", "Rows per batch.", _LABELS, buckets=[4**n for n in range(10)], registry=_OWN
 )
 
 
@@ -63,25 +63,24 @@ class Meters:
         self._latency = _LATENCY.labels(*labels)
         self._rows, self._batch_rows = _ROWS.labels(*labels), _BATCH_ROWS.labels(*labels)
 
-    def answered(self, statuses: list[int], seconds: list[float]) -> None:
+    def answered(self, statuses: list[int]) -> None:
         for status in set(statuses):
             self._requests(status).inc(statuses.count(status))
+
+    def batch(self, seconds: list[float], rows: int) -> None:
+        """For requests that were admitted. If refusals were timed, overload would seem to make the server faster."""
         self._latency.observe_all(seconds)
+        if rows:
+            self._rows.inc(rows)
+            self._batch_rows.observe(rows)
 
-    def refused(self, status: int) -> None:
-        """Not timed, or overload would seem to make the server faster."""
-        self._requests(status).inc()
-
-    def predicted(self, out_of_range: Coded) -> None:
-        self._rows.inc(len(out_of_range.codes))
-        self._batch_rows.observe(len(out_of_range.codes))
-        if len(out_of_range.values) > 1:
-            counts: dict[str, int] = {}
-            for features, rows in zip(out_of_range.values, np.bincount(out_of_range.codes).tolist(), strict=True):
-                for feature in features:
-                    counts[feature] = counts.get(feature, 0) + rows
-            for feature, rows in counts.items():
-                self._out_of_range(feature).inc(rows)
+    def out_of_range(self, column: Coded) -> None:
+        counts: dict[str, int] = {}
+        for features, rows in zip(column.values, np.bincount(column.codes[column.codes > 0]).tolist(), strict=True):
+            for feature in features:
+                counts[feature] = counts.get(feature, 0) + rows
+        for feature, rows in counts.items():
+            self._out_of_range(feature).inc(rows)
 
 
 class _Scrape(Collector):

@@ -17,8 +17,8 @@ from models.model import Model
 from models.names import suggestion
 
 _PARAMETERS = ("strategy", "version", "explain", "keep")
-_LOOP_WORK = 20_000_000  # Multiply-adds, about a millisecond: more than this leaves the event loop.
-_ROW_WORK = 10_000  # What checking and writing a row costs, in the same unit.
+_LOOP_WORK = 100_000_000  # Multiply-adds, a few milliseconds: more than this leaves the event loop.
+_ROW_WORK = 5_000  # What checking and writing a row costs, in the same unit.
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Route:
         """One call of the model for all the requests."""
         answer = self.model.predict(stack(requests, len(self.model.features)), self.strategy, self.explain)
         replies = self.writer.write(answer, requests, self.strategy, self.headers)
-        if isinstance(out_of_range := answer["out_of_range"], Coded):
-            self.meters.predicted(out_of_range)
+        if isinstance(out_of_range := answer["out_of_range"], Coded) and len(out_of_range.values) > 1:
+            self.meters.out_of_range(out_of_range)
         return replies
 
     def _variant(self, strategy: str | None, explain: bool) -> "Route":

@@ -99,6 +99,7 @@ def create_server(settings: Settings) -> uvicorn.Server:
     )
     logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
     gc.freeze()  # What exists by now lives for good, so collections need not visit it.
+    gc.enable()
     # While a thread works on a large body, the event loop waits this long for the GIL at every event.
     sys.setswitchinterval(0.0005)
     return _Server(config, app.state.handler)

@@ -5,6 +5,7 @@ worker that holds the GIL for 5 s; hence this one.
 """
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import resource
@@ -36,6 +37,7 @@ def serve(settings: Settings) -> None:
 
         create_server(settings).run([_listen(settings)])
         return
+    gc.enable()
     Registry(settings.model_copy(update={"device": "cpu"}))  # What would stop every worker is said once, here.
     device.resolve(settings.device)
     with tempfile.TemporaryDirectory(prefix="rowcast-metrics-") as folder:

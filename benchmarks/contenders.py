@@ -27,6 +27,10 @@ def rowcast_ordinary() -> Launch:
     return Launch(rowcast().command, {"ROWCAST_FAST_LANE": "false"})
 
 
+def rowcast_without_intervals() -> Launch:
+    return Launch(stores.serve_command(stores.without_intervals()))
+
+
 def rowcast_built_in() -> Launch:
     return Launch(stores.serve_command(stores.built_in()))
 

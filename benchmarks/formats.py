@@ -67,9 +67,9 @@ def csv(question: Question) -> Call:
     return Call(question.path(), question.rows.write_csv().encode(), {"Content-Type": "text/csv"}, check)
 
 
-def arrow(question: Question) -> Call:
+def arrow(question: Question, *, fp32: bool = False) -> Call:
     body = io.BytesIO()
-    question.rows.write_ipc_stream(body)
+    (question.rows.cast(pl.Float32) if fp32 else question.rows).write_ipc_stream(body)
     headers = {"Content-Type": "application/vnd.apache.arrow.stream"}
     check = question.check(lambda answer: pl.read_ipc_stream(answer.body))
     return Call(question.path(), body.getvalue(), headers, check)

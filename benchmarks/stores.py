@@ -10,6 +10,9 @@ import polars as pl
 
 from benchmarks import CACHE, ROOT, tables
 from benchmarks.processes import Command, run
+from models.manifest import Strategy
+from models.model import Model
+from models.store import Store
 
 ROWCAST = Path(sys.executable).with_name("rowcast")
 STRATEGIES = {"house-price": ("linear", "nn"), "iris-species": ("nn", "rule"), "iris-price": ("hybrid", "rule", "nn")}
@@ -19,6 +22,16 @@ STRATEGIES = {"house-price": ("linear", "nn"), "iris-species": ("nn", "rule"), "
 def baseline() -> Path:
     """The 13-feature linear model alone: what the peers serve."""
     return _trained("baseline", ["house-price", "--baseline"])
+
+
+@cache
+def without_intervals() -> Path:
+    """The baseline, published again with its interval taken out."""
+    model, store = Store(baseline()).load("house-price"), Store(Path(f"{baseline()}-without-intervals"))
+    bare = model.manifest.model_copy(update={"strategies": {"linear": Strategy(kind="linear")}})
+    if not store.names():
+        store.publish(Model(model.name, 0, bare, model.parts), "")
+    return store.root
 
 
 @cache

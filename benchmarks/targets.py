@@ -19,7 +19,8 @@ NAMED = Workload(formats.json, rows=1000, connections=4)
 TENSOR_JSON = replace(NAMED, format=partial(formats.protocol, binary=False))
 # Triton is fastest with enough requests waiting to batch them.
 TENSOR_BINARY = Workload(partial(formats.protocol, binary=True, datatype="FP32"), rows=10_000, connections=16)
-ARROW = replace(TENSOR_BINARY, format=formats.arrow)
+ARROW = replace(TENSOR_BINARY, format=partial(formats.arrow, fp32=True))  # The very numbers that Triton gets.
+ARROW_FP64 = replace(TENSOR_BINARY, format=formats.arrow)
 
 ours = partial(Serving, "rowcast", contenders.rowcast)
 ordinary = partial(Serving, "rowcast's ordinary route", contenders.rowcast_ordinary)
@@ -31,6 +32,7 @@ def built_in(model: str, strategy: str) -> Serving:
 
 
 BATCHED = Serving("mosec, batched", partial(contenders.mosec, batched=True), SINGLE)
+BARE = Serving("ours without them", contenders.rowcast_without_intervals, SINGLE)
 UNBATCHED = Serving("mosec, unbatched", partial(contenders.mosec, batched=False), LONE)
 FASTAPI = Serving("plain FastAPI", contenders.fastapi, NAMED)
 MLSERVER = Serving("MLServer", contenders.mlserver, TENSOR_JSON)
@@ -54,10 +56,12 @@ TARGETS = [
         Target("strategies", f"Single rows, {name}", "rows/s", trial, LINEAR, 0.6, 0.8)
         for name, trial in OTHERS.items()
     ),
+    Target("intervals", "Single rows, with intervals", "rows/s", ours(SINGLE), BARE, 0.9, 0.95),
     Target("json", "1,000 named JSON rows", "rows/s", ours(NAMED), FASTAPI, 3, 5),
     Target("protocol-json", "1,000 rows, protocol JSON", "rows/s", ours(TENSOR_JSON), MLSERVER, 1.2, 2),
     Target("protocol-binary", "10,000 rows, protocol binary", "rows/s", ours(TENSOR_BINARY), PYTRITON, 2, 3),
     Target("arrow", "10,000 rows, Arrow", "rows/s", ours(ARROW), PYTRITON, 2, 3),
+    Target("arrow", "10,000 rows, Arrow in FP64", "rows/s", ours(ARROW_FP64), PYTRITON),
     Target("start", "Start to first prediction", "s", *STARTS, 1.5, 1.2),
     Target("memory", "Memory after a single-row load", "MB PSS", ours(SINGLE), BATCHED, 0.75, 0.5),
     Target("rss", "Worker serving all the built-ins", "MB RSS", LINEAR),

@@ -44,15 +44,19 @@ Answer = dict[str, Floats | Coded | Keyed | Explanation]
 FlatAnswer = dict[str, Floats | Coded]
 
 
+def no_names(rows: int) -> Coded:
+    return Coded(np.zeros(rows, np.int64), ((),))
+
+
 def names_where(mask: Mask, names: tuple[str, ...]) -> Coded:
     """For each row, the names of the columns that are marked in it."""
-    codes = np.zeros(len(mask), np.int64)
     if not np.count_nonzero(mask):
-        return Coded(codes, ((),))
+        return no_names(len(mask))
+    codes = np.zeros(len(mask), np.int64)
     marked = np.logical_or.reduce(mask, axis=1).nonzero()[0]
     rows = np.ascontiguousarray(mask[marked]).view(f"V{len(names)}")[:, 0].tolist()  # Each row's marks, as bytes.
-    patterns: dict[bytes, int] = {}
-    codes[marked] = [patterns.setdefault(row, len(patterns) + 1) for row in rows]
+    patterns = {pattern: code for code, pattern in enumerate(dict.fromkeys(rows), 1)}
+    codes[marked] = list(map(patterns.__getitem__, rows))
     return Coded(codes, ((), *(tuple(compress(names, pattern)) for pattern in patterns)))
 
 

@@ -20,6 +20,7 @@ Mask = NDArray[np.bool_]
 
 BLANK, INVALID, UNSEEN = math.nan, math.inf, -1.0
 MAX_MAGNITUDE = 1e15
+FEW_ROWS = 64  # Up to here a call to numpy or polars costs more than the work that it does.
 _LONGEST_VALUE = 400  # Longer text is no number, and is not normalised: that can take quadratic time.
 
 NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)

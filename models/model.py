@@ -4,11 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from models.answer import Answer, Coded, Explanation, Keyed, names_where
-from models.checks import Checks
-from models.columns import Floats
+from models.answer import Answer, Coded, Explanation, Keyed, names_where, no_names
+from models.checks import Checks, seen_bounds
+from models.columns import FEW_ROWS, Floats
 from models.device import CPU, Device
 from models.errors import InvalidInputError, Problem
+from models.interval import HalfWidth
 from models.manifest import Manifest
 from models.names import Matcher, suggestion
 from models.predictors import KINDS
@@ -30,18 +31,14 @@ class Model:
         self.predictors = self._build(CPU)
         self._gpu_predictors = self._build(gpu) if gpu else {}
         self.typical = np.array([[feature.typical for feature in features]])
-        self._seen_low = np.array([[feature.low for feature in features]], np.float32)
-        self._seen_high = np.array([[feature.high for feature in features]], np.float32)
+        self._seen_low, self._seen_high = np.array([seen_bounds(f) for f in features]).T[:, None, :].copy()
         self._imputes = any(feature.optional for feature in features)
         self._classes = target.classes
-        self._floor = -np.inf if target.minimum is None else target.minimum
-        self._ceiling = np.inf if target.maximum is None else target.maximum
-        self._intervals = {
-            name: (np.array(strategy.interval.knots), np.array(strategy.interval.half_widths))
-            for name, strategy in manifest.strategies.items()
-            if strategy.interval
-        }
+        bounds = ((np.maximum, target.minimum), (np.minimum, target.maximum))
+        self._bounds = [(apply, np.array(bound)) for apply, bound in bounds if bound is not None]
+        self._half_widths = {name: HalfWidth(s.interval) for name, s in manifest.strategies.items() if s.interval}
         self.target_field = self._field(target.name)
+        self._low_field, self._high_field = f"{self.target_field}_low", f"{self.target_field}_high"
         self.class_field = self._field(target.label.name) if target.label else self.target_field
 
     def _build(self, device: Device) -> dict[str, Predictor]:
@@ -65,30 +62,34 @@ class Model:
         return name
 
     def predict(self, x: Floats, strategy: str, explain: bool = False) -> Answer:
+        if x.shape[1:] != (len(self.names),):  # numpy would broadcast one column into a plausible answer.
+            raise ValueError(f"Expected {len(self.names)} columns, got an array of shape {x.shape}")
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
-        allowed = self.checks.allowed(x)
-        if np.count_nonzero(allowed) < allowed.size:
-            raise InvalidInputError(problem for _, _, problem in self.checks.problems(x, allowed))
+        seen = (x >= self._seen_low) & (x <= self._seen_high)
+        all_seen = len(x) <= FEW_ROWS and 0 not in seen.tobytes()
+        if not (all_seen and self.checks.among_choices(x)):  # What training saw is allowed.
+            allowed = self.checks.allowed(x)
+            if not allowed.all():
+                raise InvalidInputError(problem for _, _, problem in self.checks.problems(x, allowed))
         if self._imputes:
             blank = np.isnan(x)
-            x = np.where(blank, self.typical, x)
+            x, seen = np.where(blank, self.typical, x), seen | blank
         outputs = self.run(x, strategy)
 
         answer: Answer = {}
         if "value" in outputs:
             value = answer[self.target_field] = self.bounded(outputs["value"])
-            if strategy in self._intervals:
-                half_width = np.interp(value, *self._intervals[strategy])
-                answer[f"{self.target_field}_low"] = self.bounded(value - half_width)
-                answer[f"{self.target_field}_high"] = self.bounded(value + half_width)
+            if strategy in self._half_widths:
+                half_width = self._half_widths[strategy](value)
+                answer[self._low_field] = self.bounded(value - half_width)
+                answer[self._high_field] = self.bounded(value + half_width)
         if "class" in outputs:
             answer[self.class_field] = Coded(outputs["class"], self._classes)
         if "probabilities" in outputs:
             answer["probabilities"] = Keyed("probability", self._classes, outputs["probabilities"])
         if "rule" in outputs:
             answer["rule"] = Coded(outputs["rule"], self.predictors[strategy].rules)
-        rounded = x.astype(np.float32)
-        answer["out_of_range"] = names_where((rounded < self._seen_low) | (rounded > self._seen_high), self.names)
+        answer["out_of_range"] = no_names(len(x)) if all_seen else names_where(~seen, self.names)
         if self._imputes:
             answer["imputed"] = names_where(blank, self.names)
         if explain and ("value" in outputs or "probabilities" in outputs):
@@ -99,7 +100,7 @@ class Model:
         """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
         on_gpu = self.gpu if self.gpu and len(x) >= self.gpu.min_rows else None
         device, predictor = on_gpu or CPU, (self._gpu_predictors if on_gpu else self.predictors)[strategy]
-        size = device.block_rows * (1 if predictor.cost > _LIGHT_COST else 32)
+        size = device.block_rows * (1 if predictor.cost > _LIGHT_COST else 64)
         if not on_gpu and len(x) <= size:
             return predictor.predict(x)
         blocks = [predictor.predict(device.put(x[start : start + size])) for start in range(0, len(x) or 1, size)]
@@ -107,9 +108,9 @@ class Model:
 
     def bounded(self, value: Floats) -> Floats:
         """The numbers, kept within what the target can be."""
-        if self._floor > -np.inf:
-            value = np.maximum(value, self._floor)
-        return np.minimum(value, self._ceiling) if self._ceiling < np.inf else value
+        for apply, bound in self._bounds:
+            value = apply(value, bound)
+        return value
 
     @cached_property
     def _shapley(self) -> Shapley:

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from app.formats.base import BLOCK_ROWS, Rows
 from app.replies import JSON, Headers, Reply
@@ -15,6 +16,7 @@ from models.columns import Floats
 from models.model import Model
 from models.names import beside
 
+_FLAT = (np.ndarray, Coded)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -28,16 +30,16 @@ def _struct(names: tuple[str, ...]) -> Any:
 
 
 def _cells(column: Floats | Coded | Keyed | Explanation) -> Iterable[Any]:
-    if isinstance(column, Keyed):
-        make, numbers = _struct(column.keys), column.numbers
-        if len(numbers) <= BLOCK_ROWS:
-            return map(make, *numbers.T.tolist())
-        starts = range(0, len(numbers), BLOCK_ROWS)
-        return chain.from_iterable(map(make, *numbers[start : start + BLOCK_ROWS].T.tolist()) for start in starts)
+    if isinstance(column, _FLAT):
+        cells: list[Any] = column.tolist()
+        return cells
     if isinstance(column, Explanation):
         return map(_struct(("base", "contributions")), column.base.tolist(), _cells(column.contributions))
-    cells: list[Any] = column.tolist()
-    return cells
+    make, numbers = _struct(column.keys), column.numbers
+    if len(numbers) <= BLOCK_ROWS:
+        return map(make, *numbers.T.tolist())
+    starts = range(0, len(numbers), BLOCK_ROWS)
+    return chain.from_iterable(map(make, *numbers[start : start + BLOCK_ROWS].T.tolist()) for start in starts)
 
 
 def _many(opening: bytes, predictions: Iterator[Any], count: int) -> bytes:

@@ -18,7 +18,7 @@ from models.answer import Answer
 from models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from models.model import Model
 from models.tables.matrix import MatrixReader
-from models.tables.table import Table, from_frame
+from models.tables.table import CODED_TYPES, Table, from_frame
 from models.tables.text import read_text
 from models.tables.writing import kept_columns, to_frame, write_csv
 
@@ -67,27 +67,28 @@ class TableReader:
             return
         check_arrow(body, self.settings)
         with _refusing("The body is not a readable Arrow IPC stream. Is it damaged?"):
-            frame = pl.read_ipc_stream(io.BytesIO(body))
+            frame = pl.read_ipc_stream(body)
             # A dictionary can repeat one long text in every row.
-            coded = (cells.cat.len_bytes() for cells in frame if cells.dtype in (pl.Categorical, pl.Enum))
+            dtypes = frame.dtypes
+            coded = (frame.to_series(i).cat.len_bytes() for i, dtype in enumerate(dtypes) if type(dtype) in CODED_TYPES)
             size = sum(lengths.cast(pl.Int64).sum() for lengths in coded)
         if size > self.settings.max_body_bytes:
             raise body_too_large(self.settings.max_body_bytes)
         table = from_frame(frame, self.model.matcher)
-        if not all(map(_holds_values, table.columns)):
+        if not all(map(_holds_values, dtypes)):
             found = zip(self.model.features, table.find(self.model.matcher), strict=True)
             problems = [
                 Problem(f"Must be {feature.allowed()}, not {cells.dtype.base_type()}.", column=feature.name)
                 for feature, cells in found
-                if not _holds_values(cells)
+                if not _holds_values(cells.dtype)
             ]
             if problems:
                 raise InvalidInputError(problems)
         yield table
 
 
-def _holds_values(cells: pl.Series) -> bool:
-    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null)
+def _holds_values(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -64,6 +64,17 @@ class InferRequest(msgspec.Struct):
     outputs: list[_Output] | None = None
 
 
+class _FlatInput(_Input, kw_only=True):
+    datatype: Literal["FP32", "FP64"]
+    data: list[float]  # type: ignore[assignment]
+
+
+class _FlatRequest(InferRequest):
+    """The usual JSON request, whose numbers are worth reading in the first pass."""
+
+    inputs: list[_FlatInput]  # type: ignore[assignment]
+
+
 class _InputOutline(msgspec.Struct, gc=False):
     name: msgspec.Raw
     shape: msgspec.Raw
@@ -81,7 +92,7 @@ class _Outline(msgspec.Struct):
     outputs: msgspec.Raw = _NULL
 
 
-_decode_request = msgspec.json.Decoder(InferRequest).decode
+_decode_request, _decode_flat = msgspec.json.Decoder(InferRequest).decode, msgspec.json.Decoder(_FlatRequest).decode
 
 
 class TensorReader:
@@ -144,6 +155,9 @@ def _parse(text: bytes | memoryview) -> InferRequest:
                     f"A request may hold {_MAX_INPUTS:,} inputs, and 1 MiB of shapes, parameters and outputs."
                 )
             text = msgspec.json.encode(outline)  # Without repeated keys, whose earlier values were not measured.
+        else:
+            with contextlib.suppress(msgspec.ValidationError):
+                return _decode_flat(text)
         return _decode_request(text)
     except (ValueError, RecursionError) as error:
         reason = error if isinstance(error, msgspec.MsgspecError) else "bad UTF-8, or nested too deeply"
@@ -183,11 +197,17 @@ def _bad(tensor: _Input, reason: str) -> InvalidInputError:
     return InvalidInputError(f"The input {tensor.name[:80]!r} {reason}.")
 
 
+def _json_values(tensor: _Input) -> Iterator[list[Any]]:
+    if isinstance(tensor, _FlatInput):
+        yield tensor.data
+    else:
+        yield from (_DECODERS[tensor.datatype](text) for _, text in slices(bytes(tensor.data)))
+
+
 def _from_json(tensor: _Input) -> Iterator[_Values]:
     left, nested = math.prod(tensor.shape), None
     try:
-        for _, text in slices(bytes(tensor.data)):
-            values = _DECODERS[tensor.datatype](text)
+        for values in _json_values(tensor):
             if nested is None:
                 nested = bool(values) and isinstance(values[0], list)
             if nested:

@@ -19,7 +19,7 @@ class Scaler:
     def __init__(self, arrays: dict[str, Any], device: Device) -> None:
         self._xp, put = device.xp, device.put
         self._source, self._code = put(arrays["source"]), put(arrays["code"])
-        self._mean, self._scale = put(arrays["mean"][None]), put(arrays["scale"][None])
+        self._mean, self._inverse_scale = put(arrays["mean"][None]), put(1 / arrays["scale"][None])
         self._selects = bool((arrays["code"] >= 0).any())
         self._marks = self._code >= 0
         squashed = np.flatnonzero(arrays["knee"] > 0)
@@ -34,4 +34,6 @@ class Scaler:
         if self._squashed is not None:
             x = xp.asarray(x, copy=True)
             x[:, self._squashed] = xp.asinh(x[:, self._squashed] / self._knee)
-        return (x - self._mean) / self._scale
+        z = x - self._mean
+        z *= self._inverse_scale
+        return z

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from models.checks import Checks
-from models.columns import BLANK, BLANK_WORDS, INVALID, Column, Floats, Mask, Target
+from models.columns import BLANK, BLANK_WORDS, FEW_ROWS, INVALID, Column, Floats, Mask, Target
 from models.errors import Problem
 from models.names import Matcher
 from models.tables.numerals import decimal_mark, is_ambiguous, plain
-from models.tables.table import FEW_ROWS, Table
+from models.tables.table import CODED_TYPES, Table
 
+_NUMPY_TYPES = frozenset({pl.Float64, pl.Float32, pl.Int64})
 _AMBIGUOUS = (
     "Ambiguous: the mark in this number could separate thousands or decimals. "
     "Save the file without thousands separators, or with commas between fields and points in numbers."
@@ -44,6 +45,18 @@ class MatrixReader:
 
         # Files with semicolons come from places where 1.234 may be a thousand.
         doubtful = table.separator == ";"
+        if doubtful or np.isnan(x.min(initial=0)):
+            self._read_the_rest(x, cells, doubtful)
+
+        allowed = self._checks.allowed(x)
+        good = np.asarray(allowed.all(axis=1))
+        ragged = list(table.ragged)
+        good[ragged], allowed[ragged] = False, True
+        return Decoded(x, good, self._problems(table, cells, x, allowed))
+
+    def _read_the_rest(self, x: Floats, cells: list[pl.Series], doubtful: bool) -> None:
+        """Fills in what `_cast` left: blanks, words, and numbers that depend on the decimal mark."""
+        columns = self._checks.columns
         numeric = [i for i, c in enumerate(columns) if c.kind == "number" and cells[i].dtype == pl.String]
         if self._mark is None and numeric and (doubtful or np.isnan(x[:, numeric]).any()):
             self._mark = decimal_mark([cells[index] for index in numeric])
@@ -55,12 +68,6 @@ class MatrixReader:
         for index in np.flatnonzero(unread.any(axis=0)).tolist():
             rows = unread[:, index]
             x[rows, index] = _encode_each(cells[index].filter(pl.Series(rows)), columns[index], mark)
-
-        allowed = self._checks.allowed(x)
-        good = np.asarray(allowed.all(axis=1))
-        ragged = list(table.ragged)
-        good[ragged], allowed[ragged] = False, True
-        return Decoded(x, good, self._problems(table, cells, x, allowed))
 
     def _problems(self, table: Table, cells: list[pl.Series], x: Floats, allowed: Mask) -> Iterator[Problem]:
         def in_cells() -> Iterator[Problem]:
@@ -76,14 +83,17 @@ class MatrixReader:
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
+    return cells.cast(pl.String) if type(cells.dtype) in CODED_TYPES else cells
 
 
 def _cast(cells: pl.Series, column: Column, comma: bool, points: bool = True) -> Floats | float:
     """The cells that are plainly written, read at polars' speed. The rest are NaN, for `_encode_each`."""
-    if cells.dtype == pl.String and column.kind == "category" and len(cells) > FEW_ROWS:
+    kind = type(cells.dtype)
+    if kind in _NUMPY_TYPES and column.kind != "category":
+        return cells.to_numpy()
+    if kind is pl.String and column.kind == "category" and len(cells) > FEW_ROWS:
         cells = cells.replace_strict(column.codes, default=None, return_dtype=pl.Float64)
-    elif cells.dtype == pl.String and column.kind == "number":
+    elif kind is pl.String and column.kind == "number":
         if comma or not points:
             cells = cells.str.replace(".", "?", literal=True)
         if comma:

@@ -14,7 +14,7 @@ from models.names import Matcher, suggestion
 HEADER_SEARCH_LINES = 50
 MAX_COLUMNS = 5_000
 BLOCK_CELLS = 500_000
-FEW_ROWS = 64  # Up to here plain Python beats the fixed cost of calling polars.
+CODED_TYPES = frozenset({pl.Categorical, pl.Enum})  # Looking a class up is far quicker than comparing dtypes.
 
 
 @dataclass(frozen=True)

@@ -11,18 +11,10 @@ import charset_normalizer
 import numpy as np
 import polars as pl
 
+from models.columns import FEW_ROWS
 from models.errors import InvalidInputError, Problem
 from models.names import Matcher
-from models.tables.table import (
-    FEW_ROWS,
-    HEADER_SEARCH_LINES,
-    Table,
-    empty_table,
-    from_rows,
-    header_score,
-    or_empty,
-    read_header,
-)
+from models.tables.table import HEADER_SEARCH_LINES, Table, empty_table, from_rows, header_score, or_empty, read_header
 
 if TYPE_CHECKING:
     from _csv import Reader

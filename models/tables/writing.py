@@ -5,12 +5,13 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
 from models.answer import Coded, FlatAnswer
-from models.columns import NUMBER, Column
+from models.columns import NUMBER, Column, Floats
 from models.errors import InvalidInputError, RefusedError
 from models.names import Matcher, beside
 from models.tables.table import Table
@@ -33,12 +34,15 @@ def is_writable(cells: pl.Series) -> bool:
     return not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Object, pl.Duration)
 
 
-def to_frame(answer: FlatAnswer, kept: Mapping[str, Any]) -> pl.DataFrame:
-    columns = {
-        name: pl.Series(column.values).gather(column.codes) if isinstance(column, Coded) else column
-        for name, column in answer.items()
-    }
-    return pl.DataFrame(beside(kept.items(), answer) | columns)
+def to_frame(answer: FlatAnswer, kept: Mapping[str, pl.Series]) -> pl.DataFrame:
+    inputs = [cells.alias(name) for name, cells in beside(kept.items(), answer).items()]
+    return pl.DataFrame([*inputs, *(_as_series(name, column) for name, column in answer.items())])
+
+
+def _as_series(name: str, column: Floats | Coded) -> pl.Series:
+    if isinstance(column, Coded):
+        return pl.Series(name, column.values, pl.String)[pl.Series(column.codes.astype(np.uint32))]
+    return pl.Series(name, column)
 
 
 def _defused(cells: pl.Series) -> pl.Series:

@@ -103,7 +103,7 @@ def test_a_failure_inside_a_model_reaches_only_its_own_caller(tight, value):
 
 
 def test_large_requests_past_their_budget_are_shed_and_starve_nobody(tight, gate):
-    with Wire(tight, post(flowers(1000, sepal_length=rigged.WAITS))) as holder:
+    with Wire(tight, post(flowers(1000, sepal_length=rigged.WAITS), f"{PRICE}?explain=true")) as holder:
         eventually(gate.exists)
         try:
             shed = ask(tight, head(content_length=350_000))

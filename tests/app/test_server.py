@@ -13,7 +13,7 @@ from tests.app.wire import LARGE, ONE, PRICE, Wire, ask, flowers, metric, post
 from tests.processes import ROOT, environment, eventually, rowcast, serving
 from tests.samples import FLOWER, MODELS
 
-HUNG = post(flowers(400, sepal_length=rigged.WAITS))
+HUNG = post(flowers(400, sepal_length=rigged.WAITS), f"{PRICE}?explain=true")  # Heavy, so a thread has it.
 
 
 def refuses_connections(server):

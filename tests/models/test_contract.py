@@ -62,7 +62,7 @@ def test_saving_and_loading_change_nothing(case, tmp_path):
 
 def test_order_and_batch_mates_change_nothing(case):
     model, strategy = case
-    x = valid_rows(model, 32 * CPU.block_rows + 50)
+    x = valid_rows(model, 64 * CPU.block_rows + 50)
     whole = columns(model, x, strategy)
     for rows in ([7], [len(x) - 1, 3, 3], np.random.default_rng(1).permutation(len(x))[:300]):
         assert_same(columns(model, x[rows], strategy), {k: [cells[r] for r in rows] for k, cells in whole.items()})

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from models.device import torch_device
+from models.errors import InvalidInputError
 from models.model import Model
 from models.shapley import Shapley
 from models.store import Store
@@ -73,3 +74,10 @@ def test_only_batches_that_repay_the_trip_go_to_the_gpu(store):
     for count in (9, 10):
         model.predict(model.typical.repeat(count, axis=0), "nn")
     assert list(map(len, sent)) == [10]
+
+
+@pytest.mark.parametrize("rows", [1, 100])
+@pytest.mark.parametrize("change", [{"chas": 0.5}, {"zn": -1e-60}, {"age": 100.000001}])
+def test_an_impossible_value_is_refused_even_within_the_seen_range(house, rows, change):
+    with pytest.raises(InvalidInputError, match=next(iter(change))):
+        house.predict(row(house, HOUSE, **change).repeat(rows, axis=0), "linear")
