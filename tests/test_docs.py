@@ -1,0 +1,79 @@
+"""The manual's commands and examples, run as they are written."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from app.settings import Settings
+from tests.processes import ROOT, ROWCAST, environment, rowcast, serving
+from tests.samples import IRIS, write_flats
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def shell(command, folder, server=None):
+    command = command.replace("localhost:8000", server.url) if server else command
+    env = environment() | {"PATH": f"{Path(ROWCAST).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*"}
+    done = subprocess.run(["sh", "-c", command], cwd=folder, env=env, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_readmes_first_call_gets_the_answer_shown(server):
+    command, shown = blocks("README.md", "console")[0].removeprefix("$ ").split("\n", 1)
+    assert json.loads(shell(command, ROOT, server), parse_float=lambda x: round(float(x), 3)) == json.loads(shown)
+
+
+def test_the_readme_leads_from_a_table_to_a_promoted_model(tmp_path):
+    for seed, name in enumerate(["flats.csv", "more-flats.csv", "checked-flats.csv"]):
+        lines = write_flats(tmp_path / name, seed=seed).read_text("utf-8").splitlines()
+        (tmp_path / name).write_text("\n".join(line.rpartition(",")[0] for line in lines), "utf-8")  # Less `Grade`.
+    _, first, later = blocks("README.md", "sh")
+    train, serve, call = first.splitlines()
+    shell(train, tmp_path)
+    with serving(tmp_path / "artifacts", [ROWCAST, *shlex.split(serve, comments=True)[1:]]) as server:
+        assert json.loads(shell(call, tmp_path, server))["prediction"]["rent"] == pytest.approx(930, abs=40)
+    for command in later.splitlines():
+        shell(command, tmp_path)
+    assert (tmp_path / "artifacts/rent/live").read_text() == "2\n"
+    assert (tmp_path / "scored.csv").read_text().startswith("Id,rent,rent_low,rent_high,")
+
+
+def test_the_api_pages_calls_find_a_setosa(server):
+    table, tensor = (shell(command, ROOT, server) for command in blocks("docs/api.md", "sh"))
+    assert table.splitlines()[1].startswith("1,Iris-setosa,")
+    assert json.loads(tensor)["outputs"][0]["data"] == ["Iris-setosa"]
+
+
+def test_the_example_recipe_trains(tmp_path):
+    (tmp_path / "recipe.toml").write_text(blocks("docs/training.md", "toml")[0])
+    shutil.copy(IRIS, tmp_path)
+    assert re.search(r"rule \(default\) +0\.9", rowcast("train", "recipe.toml", cwd=tmp_path).stdout)
+
+
+def test_every_setting_is_listed_with_its_default():
+    listed = dict(
+        re.findall(r"^\| `ROWCAST_(\w+)` \| `?([^`|]*?)`? ?\|", (ROOT / "docs/operating.md").read_text(), re.M)
+    )
+    fields = Settings.model_fields.items()
+    assert listed == {name.upper(): "" if f.default is None else str(f.default).lower() for name, f in fields}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
