@@ -37,7 +37,13 @@ class _Server(uvicorn.Server):
         self._interrupted |= sig == signal.SIGINT
         self._handler.draining = self.should_exit = True
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._listeners = sockets or []
+        await super().startup(sockets)
+
     async def on_tick(self, counter: int) -> bool:
+        # libuv accepts one caller per turn of the loop. With long turns, a probe would wait seconds behind a crowd.
+        await self._adopt(self._accept_waiting())
         parent = multiprocessing.parent_process()
         return await super().on_tick(counter) or (parent is not None and not parent.is_alive())
 
@@ -59,19 +65,26 @@ class _Server(uvicorn.Server):
         watchdog.daemon = True
         watchdog.start()
 
-        waiting = []
-        for listener, server in zip(sockets or [], self.servers, strict=True):
-            with contextlib.suppress(OSError):
-                while True:
-                    waiting.append(listener.accept()[0])
+        waiting = self._accept_waiting()
+        for listener, server in zip(self._listeners, self.servers, strict=True):
             server.close()
             listener.close()
-        for caller in waiting:
-            with contextlib.suppress(OSError):
-                await loop.connect_accepted_socket(self._protocol, caller)
+        await self._adopt(waiting)
         if self.server_state.connections:
             await asyncio.sleep(_LAST_CALL_SECONDS)
         await super().shutdown()
+
+    def _accept_waiting(self) -> list[socket.socket]:
+        callers = []
+        for listener in self._listeners:
+            with contextlib.suppress(OSError):
+                while True:
+                    callers.append(listener.accept()[0])
+        return callers
+
+    async def _adopt(self, callers: list[socket.socket]) -> None:
+        connect = asyncio.get_running_loop().connect_accepted_socket
+        await asyncio.gather(*(connect(self._protocol, caller) for caller in callers), return_exceptions=True)
 
     def _give_up(self) -> None:
         """At once: uvicorn would cancel each request with a traceback, and Python would wait for its threads."""

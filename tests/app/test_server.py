@@ -2,6 +2,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -128,3 +129,14 @@ def test_a_model_that_never_returns_cannot_hold_up_the_exit(store, tmp_path, num
         server.process.send_signal(number)
         assert server.process.wait(30) == 1
         assert "1 connections still open" in server.log and "Traceback" not in server.log
+
+
+def test_a_crowd_that_connected_at_once_is_accepted_at_once(store):
+    with serving(store) as server, ExitStack() as stack:
+        ask(server, post())  # After it, requests take the lane.
+        server.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.2)  # Until the server's next tick is due.
+        crowd = [stack.enter_context(Wire(server, post())) for _ in range(200)]
+        server.process.send_signal(signal.SIGCONT)
+        assert {wire.read().status for wire in crowd} == {200}
+        assert metric(server, "rowcast_batch_rows_count") < 50  # Accepted one a turn, each would be a batch.
