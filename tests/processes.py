@@ -57,6 +57,11 @@ class Server:
     def log(self):
         return self.log_path.read_text()
 
+    def suspend(self):
+        """Returns only once it has stopped: until then it could still answer."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+
 
 @contextlib.contextmanager
 def serving(store, command=(ROWCAST, "serve"), **settings):

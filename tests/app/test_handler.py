@@ -34,7 +34,7 @@ def in_one_turn(server, requests):
     with ExitStack() as stack:
         wires = [stack.enter_context(Wire(server, post())) for _ in requests]
         assert all(wire.read().status == 200 for wire in wires)
-        server.process.send_signal(signal.SIGSTOP)
+        server.suspend()
         try:
             for wire, request in zip(wires, requests, strict=True):
                 wire.send(request)

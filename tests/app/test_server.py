@@ -90,7 +90,7 @@ def test_sigterm_answers_every_accepted_request(store, tmp_path):
     with serving(store, rigged.command(RIG_GATE=gate)) as server, ExitStack() as stack:
         working, uploading = stack.enter_context(Wire(server, HUNG)), stack.enter_context(Wire(server, post()[:-1]))
         eventually(gate.exists)
-        server.process.send_signal(signal.SIGSTOP)
+        server.suspend()
         unheard = [stack.enter_context(Wire(server, post())) for _ in range(64)]  # Only the kernel has these.
         server.process.terminate()
         server.process.send_signal(signal.SIGCONT)
@@ -134,7 +134,7 @@ def test_a_model_that_never_returns_cannot_hold_up_the_exit(store, tmp_path, num
 def test_a_crowd_that_connected_at_once_is_accepted_at_once(store):
     with serving(store) as server, ExitStack() as stack:
         ask(server, post())  # After it, requests take the lane.
-        server.process.send_signal(signal.SIGSTOP)
+        server.suspend()
         time.sleep(0.2)  # Until the server's next tick is due.
         crowd = [stack.enter_context(Wire(server, post())) for _ in range(200)]
         server.process.send_signal(signal.SIGCONT)
