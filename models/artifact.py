@@ -63,7 +63,7 @@ def read_model(folder: Path, name: str, version: int, gpu: Device | None = None)
     parts: dict[str, Parts] = {strategy: {} for strategy in manifest.strategies}
     contents = {file: read_file(folder, file, checksums) for file in checksums}
     try:
-        for file in contents.keys() - {REPORT}:
+        for file in (file for file in contents if file != REPORT):
             strategy, _, part = file.partition(".")
             load = json.loads if part.endswith(".json") else safetensors.numpy.load
             parts[strategy][part] = load(contents[file])

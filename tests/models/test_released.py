@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from models import artifact
 from models.manifest import FORMAT_VERSION
 from models.store import Store
 from tests.processes import serving
@@ -28,5 +29,8 @@ def test_a_released_store_gives_its_recorded_answers(number):
     with serving(store.root) as server:
         for call in calls:
             assert server.http.post(call["path"], json=call["rows"]).json() == close(call["answer"])
+    for name in store.names():
+        files = artifact.read_manifest(store.folder(name))[1]
+        assert list(artifact.to_files(store.load(name), "")) == [*files, artifact.MANIFEST]  # All, and in order.
     for name in store.names():  # Retraining starts from the stored recipe.
         assert parse_recipe(store.manifest(name).recipe, name).name == name
