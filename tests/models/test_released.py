@@ -31,6 +31,7 @@ def test_a_released_store_gives_its_recorded_answers(number):
             assert server.http.post(call["path"], json=call["rows"]).json() == close(call["answer"])
     for name in store.names():
         files = artifact.read_manifest(store.folder(name))[1]
-        assert list(artifact.to_files(store.load(name), "")) == [*files, artifact.MANIFEST]  # All, and in order.
+        for strategy, parts in store.load(name).parts.items():  # Each has all its files, in their order.
+            assert [f"{strategy}.{part}" for part in parts] == [f for f in files if f.startswith(f"{strategy}.")]
     for name in store.names():  # Retraining starts from the stored recipe.
         assert parse_recipe(store.manifest(name).recipe, name).name == name
