@@ -5,53 +5,47 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
 from models.errors import InvalidInputError
 from models.names import Matcher
-from models.tables.table import (
-    BLOCK_CELLS,
-    HEADER_SEARCH_LINES,
-    Table,
-    empty_table,
-    from_frame,
-    from_rows,
-    header_score,
-    or_empty,
-    read_header,
-)
+from models.tables.table import BLOCK_CELLS, Table, from_frame
 from models.tables.text import read_text
+from models.tables.workbook import read_workbook
 
 _USE = "Use CSV, TSV, Parquet, Arrow or xlsx."
+_UNREADABLE = (pl.exceptions.PolarsError, CalamineError, OSError)
 _FOREIGN = {"JSON": rb'\[\s*\{|\{\s*"|[\[{]\s+$', "a compressed file": rb"\x1f\x8b", "a PDF": rb"%PDF"}
 
 
 def read_file(path: Path, expected: Matcher, encoding: str | None = None) -> Iterator[Table]:
     """The file's blocks. Its first bytes say what it is, not its name; `-` is standard input."""
     with _open(path) as stream:
-        signature = stream.read(6)
-        stream.seek(0)
+        signature = os.pread(stream.fileno(), 6, 0)  # Polars reads from the descriptor, so that must not move.
         try:
             if signature.startswith(b"PAR1"):
                 yield from _scanned(pl.scan_parquet(stream), expected)
             elif signature == b"ARROW1":
                 yield from _scanned(pl.scan_ipc(stream), expected)
             elif signature.startswith(b"\xff\xff\xff\xff"):
-                yield from_frame(pl.read_ipc_stream(stream.read()), expected)  # Polars would bypass the buffer.
+                yield from _scanned(pl.read_ipc_stream(stream).lazy(), expected)
             elif signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-                yield from _workbook(stream, expected)
+                yield from read_workbook(stream, expected)
             elif foreign := [kind for kind, start in _FOREIGN.items() if re.match(start, signature)]:
                 raise InvalidInputError(f"{path} is not a table but {foreign[0]}. {_USE}")
             else:
                 size = os.fstat(stream.fileno()).st_size or 1
                 yield from (replace(t, done=stream.tell() / size) for t in read_text(stream, expected, encoding))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, CalamineError, OSError) as error:
+        except BaseException as error:
+            # Each Rust library has its own class for a panic, and calamine does not export it.
+            if not isinstance(error, _UNREADABLE) and type(error).__name__ != "PanicException":
+                raise
             raise InvalidInputError(f"{path} cannot be read as a table ({error}). {_USE}") from None
 
 
@@ -72,24 +66,3 @@ def _scanned(scan: pl.LazyFrame, expected: Matcher) -> Iterator[Table]:
     for start in range(0, total, size):
         table = from_frame(scan.slice(start, size).collect(), expected, start)
         yield replace(table, done=(start + len(table)) / total)
-
-
-def _workbook(stream: BinaryIO, expected: Matcher) -> Iterator[Table]:
-    """The first sheet that best matches the expected names."""
-    book = CalamineWorkbook.from_filelike(stream)
-    best, found = (-1, 0, 0), None
-    for name in book.sheet_names:
-        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) or [[]]
-        scores = [header_score(_texts(row), expected) for row in rows[:HEADER_SEARCH_LINES]]
-        if max(scores) > best:
-            best, found = max(scores), (rows, scores.index(max(scores)))
-    rows, index = found or ([[]], 0)
-    empty = empty_table(read_header(_texts(rows[index]), expected, f"row {index + 1}"), "row")
-    # Cells cannot slip sideways in a sheet, so those beyond the last heading are mere remarks.
-    below = (_texts(row[: len(empty.header)]) for row in rows[index + 1 :])
-    yield from or_empty(from_rows(empty, enumerate(below, index + 2)), empty)
-
-
-def _texts(row: Sequence[object]) -> list[str]:
-    """Cells as a CSV file would hold them; a workbook keeps even whole numbers as floats."""
-    return [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]

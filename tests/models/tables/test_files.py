@@ -1,10 +1,8 @@
-import datetime
 import gzip
 from unittest.mock import patch
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from models.columns import Column
 from models.errors import InvalidInputError
@@ -23,6 +21,7 @@ def test_typed_files_are_known_by_their_content_and_read_in_blocks(write, tmp_pa
     write(FRAME, path := tmp_path / "data [1].csv")
     with patch.object(files, "BLOCK_CELLS", 4):
         table = read_whole(path, MATCHER, None)
+        assert list(map(len, read_file(path, MATCHER))) == [2, 1]
     assert dict(zip(table.header, map(list, table.columns), strict=True)) == FRAME.to_dict(as_series=False)
     assert table.place(2) == "row 3"
 
@@ -39,21 +38,6 @@ def test_a_cut_off_file_is_named(write, tmp_path):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(InvalidInputError, match=r"data\.bin cannot be read as a table"):
         read_whole(path, MATCHER, None)
-
-
-def test_a_workbook_is_read_from_the_sheet_and_row_that_hold_the_names(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
-        book.add_worksheet("Empty")
-        book.add_worksheet("About").write_row(0, 0, ["Made", "by", "the", "office", "today"])
-        sheet = book.add_worksheet("Flats")
-        sheet.write(0, 0, "Flats by area")
-        sheet.write_row(2, 0, ["Area", "Code", "Seen"])
-        sheet.write_row(3, 0, [70.5, "007", datetime.date(2024, 1, 31), None, "a remark in the margin"])
-        sheet.write_row(5, 0, [8, 7])
-    table = read_whole(path, MATCHER, None)
-    assert table.header == ["Area", "Code", "Seen"]
-    assert [list(cells) for cells in table.columns] == [["70.5", "8"], ["007", "7"], ["2024-01-31", ""]]
-    assert table.place(1) == "row 6"
 
 
 @pytest.mark.parametrize(

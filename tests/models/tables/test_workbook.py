@@ -1,0 +1,83 @@
+import datetime
+
+import pytest
+import xlsxwriter
+
+from models.checks import Checks
+from models.columns import Column
+from models.errors import InvalidInputError
+from models.names import Matcher
+from models.tables.labelled import read_whole
+from models.tables.matrix import MatrixReader
+
+COLUMNS = [Column(name="area", optional=True), Column(name="code", optional=True)]
+MATCHER = Matcher(COLUMNS)
+
+
+def add_table(book, name, *rows):
+    sheet = book.add_worksheet(name)
+    for number, row in enumerate([["Area", "Code"], *rows]):
+        sheet.write_row(number, 0, row)
+    return sheet
+
+
+def test_a_workbook_is_read_from_the_sheet_and_row_that_hold_the_names(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+        book.add_worksheet("Empty")
+        book.add_worksheet("About").write_row(0, 0, ["Made", "by", "the", "office", "today"])
+        sheet = book.add_worksheet("Flats")
+        sheet.write(0, 0, "Flats by area")
+        sheet.write_row(2, 0, ["Area", "Code", "Seen"])
+        sheet.write_row(3, 0, [70.5, "007", datetime.date(2024, 1, 31), None, "a remark in the margin"])
+        sheet.write_row(5, 0, [8, 7])
+    table = read_whole(path, MATCHER, None)
+    assert table.header == ["Area", "Code", "Seen"]
+    assert [list(cells) for cells in table.columns] == [["70.5", "8"], ["007", "7"], ["2024-01-31", ""]]
+    assert table.place(1) == "row 6"
+
+
+def test_a_table_away_from_the_corner_keeps_its_row_numbers(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("C4", ["Area", "Code"])
+        sheet.write_row("C5", [1, 2])
+    table = read_whole(path, MATCHER, None)
+    assert ([list(cells) for cells in table.find(MATCHER)], table.place(0)) == ([["1"], ["2"]], "row 5")
+
+
+def test_a_hidden_sheet_is_never_read(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        add_table(book, "Last year", [1, 1]).hide()
+        add_table(book, "This year", [2, 2]).activate()
+    assert list(read_whole(path, MATCHER, None).columns[0]) == ["2"]
+
+
+def test_two_sheets_that_match_alike_are_refused_by_name(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        add_table(book, "Jan", [1, 1])
+        add_table(book, "Feb", [2, 2])
+    with pytest.raises(InvalidInputError, match="'Jan' and 'Feb' both hold"):
+        read_whole(path, MATCHER, None)
+
+
+def test_a_failed_formula_is_refused_as_in_csv_and_only_not_available_is_a_blank(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = add_table(book, "Flats", [1, 1], [2, 2], [3, 3])
+        for row, error in enumerate(["#DIV/0!", "#N/A", "#REF!"], 1):
+            sheet.write_formula(row, 0, "=X1", None, error)
+    problems = MatrixReader(MATCHER, Checks(COLUMNS)).read(read_whole(path, MATCHER, None)).problems
+    assert [(problem.place, problem.cell) for problem in problems] == [("row 2", "#DIV/0!"), ("row 4", "#REF!")]
+
+
+def test_a_stray_cell_that_makes_a_sheet_vast_is_named_as_the_cause(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        add_table(book, "Flats", [1, 1]).write("XFD1048576", "x")
+    with pytest.raises(InvalidInputError, match=r"'Flats' cannot be read.*stray cell"):
+        read_whole(path, MATCHER, None)
+
+
+def test_a_cell_that_calamine_panics_on_is_no_traceback(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        add_table(book, "Flats", [1, 1]).write("A2", -1e20, book.add_format({"num_format": "[h]:mm:ss"}))
+    with pytest.raises(InvalidInputError, match=r"book\.xlsx cannot be read as a table"):
+        read_whole(path, MATCHER, None)
