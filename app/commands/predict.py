@@ -48,9 +48,8 @@ def run(
         reject = stack.enter_context(table_file(rejects)) if rejects else None
         progress = stack.enter_context(progress_bar("Scoring"))
         for table in read_file(file, model.matcher, encoding):
-            for name in keep:
-                table.position(name, "--keep")  # Its message suits a terminal better than that of `kept_columns`.
-            decoded, kept = reader.read(table), kept_columns(table, keep)
+            kept = kept_columns(table, {name: table.position(name, "--keep") for name in keep})
+            decoded = reader.read(table)
             x, good = decoded.x, decoded.good
             if reject:
                 reject(_rejected(table, decoded))

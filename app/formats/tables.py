@@ -3,22 +3,21 @@
 import io
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from app.formats.arrow_sizes import check_arrow
-from app.formats.base import CSV, Rows, body_too_large, find_kept, shares, too_many_rows
+from app.formats.arrow_reader import read_arrow
+from app.formats.base import CSV, Rows, find_kept, shares, too_many_rows
 from app.replies import Headers, Reply
 from app.settings import Settings
 from models.answer import Answer
 from models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from models.model import Model
 from models.tables.matrix import MatrixReader
-from models.tables.table import CODED_TYPES, Table, from_frame
+from models.tables.table import Table
 from models.tables.text import read_text
 from models.tables.writing import kept_columns, to_frame, write_csv
 
@@ -51,53 +50,16 @@ class TableReader:
         return Rows(np.concatenate(blocks) if blocks[1:] else blocks[0], count, kept=columns)
 
     def _kept(self, table: Table) -> dict[str, pl.Series]:
-        find_kept(self.keep, table.header)  # It refuses a column that is named twice.
-        kept = kept_columns(table, self.keep)
-        for name, cells in kept.items():
-            with _refusing(f"The column {name[:80]!r} cannot be kept: it must hold text, numbers or real dates."):
-                if cells.dtype.is_temporal():
-                    cells.min(), cells.max()  # These fail outside the calendar.
-                elif not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-                    kept[name] = cells.cast(pl.String)
-        return kept
+        positions, problems = find_kept(self.keep, table.header)
+        if problems:
+            raise InvalidInputError(replace(problem, place="header") for problem in problems)
+        return kept_columns(table, dict(zip(self.keep, positions, strict=True)))
 
     def _tables(self, body: bytes) -> Iterator[Table]:
         if self.media_type == CSV:
             yield from read_text(io.BytesIO(body), self.model.matcher, self.charset)
-            return
-        check_arrow(body, self.settings)
-        with _refusing("The body is not a readable Arrow IPC stream. Is it damaged?"):
-            frame = pl.read_ipc_stream(body)
-            # A dictionary can repeat one long text in every row.
-            dtypes = frame.dtypes
-            coded = (frame.to_series(i).cat.len_bytes() for i, dtype in enumerate(dtypes) if type(dtype) in CODED_TYPES)
-            size = sum(lengths.cast(pl.Int64).sum() for lengths in coded)
-        if size > self.settings.max_body_bytes:
-            raise body_too_large(self.settings.max_body_bytes)
-        table = from_frame(frame, self.model.matcher)
-        if not all(map(_holds_values, dtypes)):
-            found = zip(self.model.features, table.find(self.model.matcher), strict=True)
-            problems = [
-                Problem(f"Must be {feature.allowed()}, not {cells.dtype.base_type()}.", column=feature.name)
-                for feature, cells in found
-                if not _holds_values(cells.dtype)
-            ]
-            if problems:
-                raise InvalidInputError(problems)
-        yield table
-
-
-def _holds_values(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null)
-
-
-@contextmanager
-def _refusing(message: str) -> Iterator[None]:
-    """Polars meets damaged data with errors of many kinds, and with panics, which are no `Exception`."""
-    try:
-        yield
-    except (Exception, pl.exceptions.PanicException):
-        raise InvalidInputError(message) from None
+        else:
+            yield read_arrow(body, self.model, self.settings)
 
 
 def _as_series(cells: pl.Series | list[object]) -> pl.Series:

@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,22 +11,30 @@ import numpy as np
 import polars as pl
 
 from models.answer import Coded, FlatAnswer
-from models.columns import NUMBER, Column, Floats
+from models.columns import NUMBER, Floats
 from models.errors import InvalidInputError, RefusedError
-from models.names import Matcher, beside
+from models.names import beside
 from models.tables.table import Table
 
 _XLSX_ROWS = 1_048_575
 _FORMULA = r"^[=+\-@\t\r]"
 
 
-def kept_columns(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:
+def kept_columns(table: Table, positions: Mapping[str, int]) -> dict[str, pl.Series]:
     """The input columns to carry into the answer, under the names that the caller gave."""
-    kept = {name: table.find(Matcher([Column(name=name)]))[0] for name in names}
-    for name, cells in kept.items():
-        if not is_writable(cells):
-            raise InvalidInputError(f"The column {name!r} cannot be kept: it must hold text, numbers or dates.")
-    return kept
+    return {name: _kept(name, table.columns[position]) for name, position in positions.items()}
+
+
+def _kept(name: str, cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return cells
+    with suppress(Exception, pl.exceptions.PanicException):
+        if is_writable(cells):
+            if not cells.dtype.is_temporal():
+                return cells.cast(pl.String)
+            cells.min(), cells.max()  # These fail outside the calendar.
+            return cells
+    raise InvalidInputError(f"The column {name[:80]!r} cannot be kept: it must hold text, numbers or real dates.")
 
 
 def is_writable(cells: pl.Series) -> bool:
