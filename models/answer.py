@@ -44,19 +44,16 @@ Answer = dict[str, Floats | Coded | Keyed | Explanation]
 FlatAnswer = dict[str, Floats | Coded]
 
 
-def no_names(rows: int) -> Coded:
-    return Coded(np.zeros(rows, np.int64), ((),))
+def no_names(count: int) -> Coded:
+    return Coded(np.zeros(count, np.int64), ((),))
 
 
-def names_where(mask: Mask, names: tuple[str, ...]) -> Coded:
-    """For each row, the names of the columns that are marked in it."""
-    if not np.count_nonzero(mask):
-        return no_names(len(mask))
-    codes = np.zeros(len(mask), np.int64)
-    marked = np.logical_or.reduce(mask, axis=1).nonzero()[0]
-    rows = np.ascontiguousarray(mask[marked]).view(f"V{len(names)}")[:, 0].tolist()  # Each row's marks, as bytes.
-    patterns = {pattern: code for code, pattern in enumerate(dict.fromkeys(rows), 1)}
-    codes[marked] = list(map(patterns.__getitem__, rows))
+def names_where(count: int, rows: Integers, marks: Mask, names: tuple[str, ...]) -> Coded:
+    """A column of `count` rows. The given `rows` hold the names that `marks` picks for them; the rest hold none."""
+    packed = np.ascontiguousarray(marks).view(f"V{len(names)}")[:, 0].tolist()  # Each row's marks, as bytes.
+    patterns = {pattern: code for code, pattern in enumerate(dict.fromkeys(packed), 1)}
+    codes = np.zeros(count, np.int64)
+    codes[rows] = list(map(patterns.__getitem__, packed))
     return Coded(codes, ((), *(tuple(compress(names, pattern)) for pattern in patterns)))
 
 

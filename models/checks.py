@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 
-from models.columns import MAX_MAGNITUDE, Column, Feature, Floats, Mask
+from models.columns import MAX_MAGNITUDE, Column, Feature, Floats, Integers, Mask
 from models.errors import Problem
 
 
@@ -29,38 +30,45 @@ def seen_bounds(feature: Feature) -> tuple[float, float]:
 
 
 class Checks:
-    def __init__(self, columns: Sequence[Column]) -> None:
+    """Holds each column to its choices and its bounds, or to the `narrower` bounds given."""
+
+    def __init__(self, columns: Sequence[Column], narrower: Sequence[tuple[float, float]] = ()) -> None:
         self.columns = columns
-        self._low, self._high = np.array([bounds(column) for column in columns]).T[:, None, :].copy()
-        self._optional = np.array([column.optional for column in columns])
-        self._any_optional = bool(self._optional.any())
-        choices = [(0, 1) if column.kind == "boolean" else column.choices for column in columns]
-        self._choices = [(i, {*c, *map(_as_fp32, c)}) for i, c in enumerate(choices) if c]
+        self._low, self._high = np.array(narrower or [bounds(column) for column in columns]).T[:, None, :].copy()
+        optional = np.array([column.optional for column in columns])
+        self._optional = optional if optional.any() else None
+        declared = [(0, 1) if column.kind == "boolean" else column.choices for column in columns]
+        choices = {i: {*c, *map(_as_fp32, c)} for i, c in enumerate(declared) if c}
+        self._with_choices = list(choices)
+        # Every column's choices in one array, so that one comparison serves them all.
+        self._choices = np.array([[choice] for some in choices.values() for choice in some], np.float64)
+        self._chooser = np.array([i for i, some in choices.items() for _ in some], np.int64)
+        self._first_choice = [0, *accumulate(map(len, choices.values()))][:-1]
 
     def allowed(self, x: Floats) -> Mask:
-        """Which entries may be predicted from."""
+        """Which entries pass."""
         allowed: Mask = (x >= self._low) & (x <= self._high)
-        for index, (first, *others) in self._choices:
-            values = x[:, index]
-            chosen = values == first
-            for choice in others:
-                chosen |= values == choice
-            allowed[:, index] = chosen
-        if self._any_optional:
+        if self._with_choices:
+            chosen = x.T.take(self._chooser, axis=0) == self._choices
+            if np.count_nonzero(chosen) < len(x) * len(self._with_choices):  # An entry equals at most one.
+                allowed[:, self._with_choices] &= np.logical_or.reduceat(chosen, self._first_choice).T
+        if self._optional is not None:
             allowed |= np.isnan(x) & self._optional
         return allowed
 
-    def among_choices(self, x: Floats) -> bool:
-        """For a few rows that are known to be within bounds, a quicker way to find that all is allowed."""
-        for index, choices in self._choices:  # noqa: SIM110 - a generator would take as long as the test
-            if not choices.issuperset(x[:, index].tolist()):
-                return False
-        return True
-
     def problems(self, x: Floats, allowed: Mask) -> Iterator[tuple[int, int, Problem]]:
         """The row, column and problem of each refused entry, made only as they are asked for."""
-        for row in np.flatnonzero(~allowed.all(axis=1)).tolist():
+        for row in failing_rows(allowed).tolist():
             for index in np.flatnonzero(~allowed[row]).tolist():
                 column = self.columns[index]
                 blank = ", and cannot be blank or null" if math.isnan(x[row, index]) else ""
                 yield row, index, Problem(f"Must be {column.allowed()}{blank}.", row=row, column=column.name)
+
+
+def all_pass(allowed: Mask) -> bool:
+    return 0 not in allowed.tobytes("A")  # For a row or two, a fifth of the time of `all`.
+
+
+def failing_rows(allowed: Mask) -> Integers:
+    passes: Mask = np.logical_and.reduce(allowed, axis=1)
+    return (~passes).nonzero()[0]

@@ -1,12 +1,13 @@
 """A version in memory: checks a matrix of rows, and answers it by any of its strategies."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from models.answer import Answer, Coded, Explanation, Keyed, names_where, no_names
-from models.checks import Checks, seen_bounds
-from models.columns import FEW_ROWS, Floats
+from models.checks import Checks, all_pass, failing_rows, seen_bounds
+from models.columns import Floats
 from models.device import CPU, Device
 from models.errors import InvalidInputError, Problem
 from models.interval import HalfWidth
@@ -17,7 +18,13 @@ from models.predictors.base import Context, Outputs, Parts, Predictor
 from models.shapley import Shapley
 
 _LIGHT_COST = 200  # Up to here a predictor has so little to hold that larger blocks are quicker.
+_ROW_COST, _FEATURE_COST = 500, 100  # Moving numbers about, in multiply-adds: it is bound by memory.
 _RESERVED = ("probabilities", "rule", "out_of_range", "imputed", "explanation", "explanation_base")
+
+
+def _bound(apply: np.ufunc, limit: float | None) -> Callable[[Floats], Floats]:
+    array = np.array(limit)
+    return np.asarray if limit is None else lambda value: apply(value, array)
 
 
 class Model:
@@ -31,11 +38,10 @@ class Model:
         self.predictors = self._build(CPU)
         self._gpu_predictors = self._build(gpu) if gpu else {}
         self.typical = np.array([[feature.typical for feature in features]])
-        self._seen_low, self._seen_high = np.array([seen_bounds(f) for f in features]).T[:, None, :].copy()
+        self._seen = Checks(features, list(map(seen_bounds, features)))
         self._imputes = any(feature.optional for feature in features)
         self._classes = target.classes
-        bounds = ((np.maximum, target.minimum), (np.minimum, target.maximum))
-        self._bounds = [(apply, np.array(bound)) for apply, bound in bounds if bound is not None]
+        self._floored, self._capped = _bound(np.maximum, target.minimum), _bound(np.minimum, target.maximum)
         self._half_widths = {name: HalfWidth(s.interval) for name, s in manifest.strategies.items() if s.interval}
         self.target_field = self._field(target.name)
         self._low_field, self._high_field = f"{self.target_field}_low", f"{self.target_field}_high"
@@ -65,15 +71,10 @@ class Model:
         if x.shape[1:] != (len(self.names),):  # numpy would broadcast one column into a plausible answer.
             raise ValueError(f"Expected {len(self.names)} columns, got an array of shape {x.shape}")
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
-        seen = (x >= self._seen_low) & (x <= self._seen_high)
-        all_seen = len(x) <= FEW_ROWS and 0 not in seen.tobytes()
-        if not (all_seen and self.checks.among_choices(x)):  # What training saw is allowed.
-            allowed = self.checks.allowed(x)
-            if not allowed.all():
-                raise InvalidInputError(problem for _, _, problem in self.checks.problems(x, allowed))
+        out_of_range = self._screen(x)
         if self._imputes:
             blank = np.isnan(x)
-            x, seen = np.where(blank, self.typical, x), seen | blank
+            x = np.where(blank, self.typical, x)
         outputs = self.run(x, strategy)
 
         answer: Answer = {}
@@ -81,20 +82,36 @@ class Model:
             value = answer[self.target_field] = self.bounded(outputs["value"])
             if strategy in self._half_widths:
                 half_width = self._half_widths[strategy](value)
-                answer[self._low_field] = self.bounded(value - half_width)
-                answer[self._high_field] = self.bounded(value + half_width)
+                answer[self._low_field] = self._floored(value - half_width)
+                answer[self._high_field] = self._capped(value + half_width)
         if "class" in outputs:
             answer[self.class_field] = Coded(outputs["class"], self._classes)
         if "probabilities" in outputs:
             answer["probabilities"] = Keyed("probability", self._classes, outputs["probabilities"])
         if "rule" in outputs:
             answer["rule"] = Coded(outputs["rule"], self.predictors[strategy].rules)
-        answer["out_of_range"] = no_names(len(x)) if all_seen else names_where(~seen, self.names)
+        answer["out_of_range"] = out_of_range
         if self._imputes:
-            answer["imputed"] = names_where(blank, self.names)
+            rows = failing_rows(~blank)
+            answer["imputed"] = names_where(len(x), rows, blank[rows], self.names)
         if explain and ("value" in outputs or "probabilities" in outputs):
             answer["explanation"] = self._explain(x, strategy, outputs)
         return answer
+
+    def _screen(self, x: Floats) -> Coded:
+        """Refuses impossible values, and names the unusual ones. What training saw needs no second look."""
+        seen = self._seen.allowed(x)
+        if all_pass(seen):
+            return no_names(len(x))
+        rows = failing_rows(seen)
+        if not all_pass(self.checks.allowed(x.T.take(rows, axis=1).T)):
+            raise InvalidInputError(problem for _, _, problem in self.checks.problems(x, self.checks.allowed(x)))
+        return names_where(len(x), rows, ~seen[rows], self.names)
+
+    def work(self, strategy: str, explain: bool) -> int:
+        """Roughly the multiply-adds that a row takes."""
+        once = self.predictors[strategy].cost + _ROW_COST + _FEATURE_COST * len(self.names)
+        return once * self._shapley.steps if explain else once
 
     def run(self, x: Floats, strategy: str) -> Outputs:
         """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
@@ -108,9 +125,7 @@ class Model:
 
     def bounded(self, value: Floats) -> Floats:
         """The numbers, kept within what the target can be."""
-        for apply, bound in self._bounds:
-            value = apply(value, bound)
-        return value
+        return self._capped(self._floored(value))
 
     @cached_property
     def _shapley(self) -> Shapley:

@@ -5,7 +5,7 @@ credited with the change that it makes. A walk's credits sum to the whole change
 Every order is also walked backwards, which makes the estimate exact up to pairwise interactions.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from models.columns import Floats, Integers
 
 _STEPS = 288  # Predictions per explained row, unless one pair of walks per typical row needs more.
 _BLOCK_CELLS = 500_000
+
+Score = Callable[[Floats], Floats]
 
 
 class Shapley:
@@ -24,18 +26,26 @@ class Shapley:
         ranks = np.array([random.permutation(features) for _ in range(typical * pairs)])
         self._ranks = np.concatenate([ranks, features - 1 - ranks])  # (walks, features): when each switches
         self._starts = np.tile(background, (2 * pairs, 1))  # (walks, features)
+        self.steps = len(self._ranks) * (features + 1)  # Predictions per explained row.
 
-    def explain(self, score: Callable[[Floats], Floats], x: Floats, output: Integers) -> tuple[Floats, Floats]:
+    def explain(self, score: Score, x: Floats, output: Integers) -> tuple[Floats, Floats]:
         """Each row's base and contributions to its own `output` among the columns that `score` returns."""
-        walks, features = self._ranks.shape
-        switched = self._ranks[:, None, :] < np.arange(features + 1)[:, None]  # (walks, steps, features)
         base, contributions = np.empty(len(x)), np.empty(x.shape)
-        size = max(1, _BLOCK_CELLS // switched.size)
+        size = max(1, _BLOCK_CELLS // (self.steps * x.shape[1]))
         for start in range(0, len(x), size):
             rows = slice(start, start + size)
-            points = np.where(switched, x[rows, None, None, :], self._starts[:, None, :])
-            scores = score(points.reshape(-1, features)).reshape(len(points), walks, features + 1, -1)
-            paths = scores[np.arange(len(points)), :, :, output[rows]]  # (rows, walks, steps)
+            paths = np.concatenate([*self._walk(score, x[rows], output[rows])], axis=2)
             base[rows] = paths[:, :, 0].mean(axis=1)
             contributions[rows] = np.take_along_axis(np.diff(paths), self._ranks[None], axis=2).mean(axis=1)
         return base, contributions
+
+    def _walk(self, score: Score, x: Floats, output: Integers) -> Iterator[Floats]:
+        """The scores along the walks, (rows, walks, steps), in stretches: one wide row alone could take gigabytes."""
+        walks, features = self._ranks.shape
+        size = max(1, _BLOCK_CELLS // self._ranks.size)
+        for start in range(0, features + 1, size):
+            steps = np.arange(start, min(start + size, features + 1))
+            switched = self._ranks[:, None, :] < steps[:, None]  # (walks, steps, features)
+            points = np.where(switched, x[:, None, None, :], self._starts[:, None, :])
+            scores = score(points.reshape(-1, features)).reshape(len(x), walks, len(steps), -1)
+            yield scores[np.arange(len(x)), :, :, output]

@@ -46,6 +46,21 @@ def test_the_estimate_is_the_shapley_value_where_features_interact_in_pairs():
     assert Shapley(background).explain(score, x, np.zeros(1, int))[1][0] == pytest.approx(exact)
 
 
+def test_a_row_too_wide_for_one_block_is_explained_alike_in_bounded_stretches(monkeypatch):
+    random, sizes = np.random.default_rng(0), []
+    background, x = random.normal(size=(3, 30)), random.normal(size=(2, 30))
+
+    def score(points):
+        sizes.append(points.size)
+        return np.sin(points).prod(axis=1)
+
+    whole = Shapley(background).explain(score, x, np.zeros(2, int))
+    monkeypatch.setattr("models.shapley._BLOCK_CELLS", 1000)
+    sizes.clear()
+    assert all(map(np.array_equal, Shapley(background).explain(score, x, np.zeros(2, int)), whole))
+    assert max(sizes) <= 1000
+
+
 def test_a_price_stops_at_zero_and_its_explanation_with_it(house):
     x = row(house, HOUSE, lstat=100, crim=80)
     answer = house.predict(x, "linear", explain=True)

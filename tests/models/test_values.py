@@ -52,6 +52,14 @@ def test_declared_limits(limits, good, bad):
     assert (accepts(column, good), accepts(column, bad)) == (True, False)
 
 
+def test_each_column_is_held_to_its_own_choices():
+    columns = [Column(name="a", choices=[1, 2, 4]), NUMBER, Column(name="b", kind="boolean", optional=True)]
+    x = np.random.default_rng(0).choice([0, 1, 2, 3, 4, np.nan], (200, 3))
+    expected = [[a in (1, 2, 4), not math.isnan(n), b in (0, 1) or math.isnan(b)] for a, n, b in x]
+    assert Checks(columns).allowed(x).tolist() == expected
+    assert [Checks(columns).allowed(row[None])[0].tolist() for row in x] == expected
+
+
 @pytest.mark.parametrize(
     ("value", "code"),
     [(3, 0), (3.0, 0), ("3.0", 0), (" Cafe\u0301", 1), ("NA", 2), ("None", 3), ("a\u00a0 b", 4), ("café", UNSEEN)],
