@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from app.formats.base import BLOCK_ROWS, Rows, shares
-from app.formats.tensor_reader import HEADER_LENGTH, InferRequest
+from app.formats.tensor_request import HEADER_LENGTH, InferRequest
 from app.replies import JSON, Headers, Reply
 from models.answer import Answer, Coded, FlatAnswer
 from models.columns import Floats

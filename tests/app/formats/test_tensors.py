@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.formats import json_slices, tensor_reader
+from app.formats import json_slices, tensor_request, tensor_values
 from tests.app.formats.bodies import route_to
 from tests.samples import FLAT, FLOWER
 
@@ -127,7 +127,7 @@ def test_a_repeated_key_cannot_smuggle_a_long_part_past_the_limit(store):
         b"[]," * 2**20,
         json.dumps(tensor()).encode(),
     )
-    with patch.object(tensor_reader, "_decode_request", wraps=tensor_reader._decode_request) as decode:
+    with patch.object(tensor_request, "_decode_request", wraps=tensor_request._decode_request) as decode:
         assert reader.read(body, {}).count == 1
     assert len(decode.call_args.args[0]) < 1000
 
@@ -151,10 +151,11 @@ def test_a_tensor_read_in_pieces_keeps_each_value_in_its_column(store):
         messages = [framed([tensor(data=data, **texts)]) for data in (flat, rows)]
         with (
             patch.object(json_slices, "SLICE_BYTES", size),
-            patch.multiple(tensor_reader, _AT_ONCE=size, SLICE_BYTES=60),
+            patch.object(tensor_values, "_AT_ONCE", size),
+            patch.object(tensor_request, "SLICE_BYTES", 60),
         ):
             for body, headers in [*messages, framed([binary(len(raw), **texts)], raw)]:
                 length = headers["Inference-Header-Content-Length"].encode()
-                assert bytes(reader.read(body, {tensor_reader.HEADER_LENGTH: length}).data) == expected
+                assert bytes(reader.read(body, {tensor_request.HEADER_LENGTH: length}).data) == expected
 
     check()
