@@ -31,7 +31,7 @@ def create_app(settings: Settings) -> FastAPI:
         following = asyncio.create_task(handler.registry.follow_store())
         yield {"handler": handler, "is_plain": partial(_is_plain, app)}
         following.cancel()
-        handler.close()
+        handler.limits.close()
 
     app = FastAPI(
         title="rowcast",

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
+from app.settings import MIB, Settings
 from models.errors import OverloadedError
 
 
@@ -32,3 +33,16 @@ class Tier:
         self.bytes, self.rows = Budget(max_bytes), Budget(max_rows)
         # Decoding holds the GIL, so a second thread would only double the peak memory.
         self.thread = ThreadPoolExecutor(1, f"rowcast-{name}")
+
+
+class Limits:
+    """One worker's bounds. As plain attributes, since every request reads them and those of `Settings` are slow."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.max_body_bytes, self.stall_seconds = settings.max_body_bytes, settings.stall_seconds
+        self.small = Tier("small", min(32 * MIB, settings.max_bytes_in_flight), settings.max_rows)
+        self.large = Tier("large", settings.max_bytes_in_flight, settings.max_rows_in_flight)
+
+    def close(self) -> None:
+        for tier in (self.small, self.large):
+            tier.thread.shutdown(wait=False, cancel_futures=True)

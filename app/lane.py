@@ -9,7 +9,8 @@ from time import monotonic
 from typing import Any
 
 from app.connection import RESPONSE, Connection, response_head
-from app.handler import Exchange, route_key
+from app.exchange import Exchange
+from app.handler import route_key
 from app.replies import CLOSE, Reply
 from models.errors import RowcastError
 
@@ -76,14 +77,14 @@ class FastLane(Connection):
     def on_body(self, body: bytes) -> None:
         if self._receiving:
             self._head_bytes = 0
-            self._handler.receive(self._receiving, body)
+            self._receiving.receive(body)
         else:
             super().on_body(body)
 
     def on_message_complete(self) -> None:
         if exchange := self._receiving:
             self._receiving = None
-            self._handler.submit(exchange)
+            self._handler.scheduler.submit(exchange)
         else:
             super().on_message_complete()
 
@@ -105,7 +106,7 @@ class FastLane(Connection):
 
     def _release(self) -> None:
         if self._exchange:
-            self._handler.release(self._exchange)
+            self._exchange.release()
             self._exchange = None
 
     def resume_writing(self) -> None:
@@ -123,4 +124,4 @@ class FastLane(Connection):
         super()._tick()
         if (exchange := self._receiving) and monotonic() > exchange.deadline:
             self._receiving, self._turn.keep_alive = None, False
-            self._handler.fail(exchange, self._handler.stalled())
+            self._handler.scheduler.refuse(exchange, exchange.stalled())

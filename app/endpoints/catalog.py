@@ -7,8 +7,8 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 
 from app.endpoints.access import Authorized
+from app.query import parse_query
 from app.registry import Registry
-from app.route import parse_query
 from models.model import Model
 
 router = APIRouter(tags=["models"])

@@ -2,23 +2,18 @@
 
 import asyncio
 import contextlib
-import re
 from dataclasses import dataclass
 from time import monotonic
 
 from starlette.types import Receive, Scope, Send
 
-from app.handler import Exchange, Handler, route_key
+from app.exchange import Exchange
+from app.handler import Handler, route_key
+from app.query import Query, parse_query, protocol_version
 from app.replies import Reply
-from app.route import Query, parse_query
 from models.errors import InvalidInputError, RowcastError
 
 _PIECE_BYTES = 2**19
-
-
-def protocol_version(text: str | None) -> int | None:
-    """The protocol's versions are strings. One that is no number becomes 0, which no model has."""
-    return None if text is None else int(text) if re.fullmatch("[0-9]{1,30}", text) else 0
 
 
 @dataclass(frozen=True)
@@ -40,17 +35,17 @@ class PredictEndpoint:
             size = int(headers.get(b"content-length", b"").lstrip(b"0") or 0)  # int() counts zeros as digits too.
             exchange = handler.admit(route, headers, size, replied.set_result)
         except Exception as error:
-            await self._refuse(scope, receive, send, handler.refuse(route, error, self.protocol))
+            await self._refuse(scope, receive, send, handler.turn_away(route, error, self.protocol))
             return
         try:
             if await self._read(exchange, receive):
                 await self._send(send, await asyncio.shield(replied))
         except RowcastError as error:  # A body without a declared length outgrew its limit or its room.
             exchange.pieces.clear()
-            handler.release(exchange)
-            await self._refuse(scope, receive, send, handler.refuse(route, error, self.protocol))
+            exchange.release()
+            await self._refuse(scope, receive, send, handler.turn_away(route, error, self.protocol))
         finally:
-            handler.release(exchange)
+            exchange.release()
 
     def _query(self, scope: Scope) -> Query:
         if not self.protocol:
@@ -59,23 +54,25 @@ class PredictEndpoint:
         return Query(version=protocol_version(scope["path_params"].get("version")))
 
     async def _read(self, exchange: Exchange, receive: Receive) -> bool:
-        """Hands the body to the handler. False if the caller left, so that no reply will come."""
+        """Receives the body and submits it. False if the caller left, so that no reply will come."""
+        scheduler = self.handler.scheduler
         try:
             while True:
                 async with asyncio.timeout(exchange.deadline - monotonic()):
                     message = await receive()
                 if message["type"] == "http.disconnect":
                     return False
-                self.handler.receive(exchange, message.get("body", b""))
+                exchange.receive(message.get("body", b""))
                 if not message.get("more_body"):
                     break
         except TimeoutError:
-            self.handler.fail(exchange, self.handler.stalled())
+            scheduler.refuse(exchange, exchange.stalled())
             return True
         if b"upgrade" in exchange.headers and not exchange.size:  # Plain uvicorn drops such a request's body.
-            self.handler.fail(exchange, InvalidInputError("The body is missing. Send it without an Upgrade header."))
+            error = InvalidInputError("The body is missing. Send it without an Upgrade header.")
+            scheduler.refuse(exchange, exchange.refusal(error))
         else:
-            self.handler.submit(exchange)
+            scheduler.submit(exchange)
         return True
 
     async def _refuse(self, scope: Scope, receive: Receive, send: Send, reply: Reply) -> None:

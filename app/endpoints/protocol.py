@@ -7,9 +7,9 @@ from fastapi import APIRouter, Request
 from app.endpoints import operations
 from app.endpoints.access import Authorized, Open
 from app.endpoints.catalog import versions_of
-from app.endpoints.predict import protocol_version
 from app.formats.tensor_writer import datatype
 from app.handler import Handler
+from app.query import protocol_version
 from models.answer import flatten
 from models.model import Model
 

@@ -1,14 +1,13 @@
 """Compressed request bodies, unpacked no further than the size limit."""
 
 import zlib
-from collections.abc import Mapping
 
 from app.formats.base import body_too_large
 from models.errors import InvalidInputError
 
 
-def decompress(body: bytes, headers: Mapping[bytes, bytes], limit: int) -> bytes:
-    encoding = headers.get(b"content-encoding", b"").lower()
+def decompress(body: bytes, encoding: bytes, limit: int) -> bytes:
+    encoding = encoding.lower()
     if encoding in (b"", b"identity"):
         return body
     if encoding not in (b"gzip", b"deflate"):

@@ -6,8 +6,8 @@ import weakref
 import pytest
 
 from app.handler import Handler
+from app.query import Query
 from app.registry import Registry
-from app.route import Query
 from app.settings import Settings
 from models.store import Store
 from tests.app.wire import PRICE, metric

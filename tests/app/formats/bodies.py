@@ -7,7 +7,8 @@ import json
 import pyarrow as pa
 import pytest
 
-from app.route import Query, build_route
+from app.query import Query
+from app.route import build_route
 from app.settings import Settings
 from models.artifact import read_model
 

@@ -5,6 +5,8 @@ import zlib
 import pytest
 
 from app.formats import choose_formats
+from app.query import Query
+from app.route import build_route
 from app.settings import Settings
 from models.errors import TooLargeError
 from models.model import Model
@@ -160,6 +162,16 @@ def test_a_model_with_wide_answers_takes_fewer_rows(store):
     assert reader.read(json.dumps([FLAT] * 25).encode(), {}).count == 25
     with pytest.raises(TooLargeError, match="at most 25 rows"):
         reader.read(json.dumps([FLAT] * 26).encode(), {})
+
+
+def test_a_model_that_is_costly_to_explain_takes_fewer_rows_and_leaves_the_event_loop(store):
+    model = Store(store).load("house-price")
+    model.predictors["nn"].cost = 3_500_000  # With 312 predictions a row, eleven times the work that is allowed.
+    route = build_route(model, Query("nn", explain=True), {}, False, Settings())
+    assert route.read(json.dumps([HOUSE] * 91).encode(), {})[1].count == 91
+    assert route.loop_rows == 0
+    with pytest.raises(TooLargeError, match=r"at most 91 rows \(ROWCAST_MAX_EXPLAIN_ROWS"):
+        route.read(json.dumps([HOUSE] * 92).encode(), {})
 
 
 def test_the_default_limits(server):
