@@ -1,9 +1,9 @@
-"""Reads a table as a recipe's training rows, and learns what the features look like."""
+"""Reads a table as a recipe's training rows, and finds its categories and blanks."""
 
 import hashlib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from models.columns import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH, Column, Feature, Floats, Target, category_key
+from models.columns import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH, Column, Target, category_key
 from models.errors import InvalidInputError
 from models.names import Matcher
 from models.tables.labelled import Labelled, expected_columns, has_column, read_labelled, read_whole
@@ -20,8 +20,6 @@ from training.recipe import Recipe
 
 MIN_ROWS = 20
 MAX_CLASSES = 100
-_MAX_BACKGROUND_ROWS = 20
-_SMALLEST_GROUP = 5  # The median of fewer rows would give one of them away.
 
 AnyColumn = TypeVar("AnyColumn", bound=Column)
 
@@ -125,32 +123,3 @@ def _na_is_blank(others: list[str], table: Table) -> bool:
         return False
     texts = (cells.str.strip_chars() for cells in table.columns if cells.dtype == pl.String)
     return any((cells == "NA").any() and cells.str.contains(r"^-?[0-9.,]+$").any() for cells in texts)
-
-
-def describe(columns: Sequence[Column], x: Floats) -> tuple[Feature, ...]:
-    """The columns with the range and typical value of these rows."""
-    features = []
-    for column, cells in zip(columns, x.T, strict=True):
-        seen = cells[cells >= 0] if column.kind == "category" else cells[~np.isnan(cells)]
-        seen = seen if len(seen) else np.zeros(1)
-        low, high = (0, len(column.categories) - 1) if column.kind == "category" else (seen.min(), seen.max())
-        features.append(Feature(**column.model_dump(), low=low, high=high, typical=_typical(column, seen)))
-    return tuple(features)
-
-
-def _typical(column: Column, cells: Floats) -> float:
-    if column.kind == "number" and not column.choices:
-        return float(np.clip(float(f"{np.median(cells):.12g}"), cells.min(), cells.max()))
-    values, counts = np.unique(cells, return_counts=True)
-    return float(values[counts.argmax()])
-
-
-def background(features: Sequence[Feature], rows: Labelled) -> tuple[tuple[float, ...], ...]:
-    """Typical rows for explanations: one per class, or one per third of the target. `rows` has no blanks."""
-    if rows.classes is not None:
-        common = np.argsort(-np.bincount(rows.classes), kind="stable")[:_MAX_BACKGROUND_ROWS]
-        groups = [rows.x[rows.classes == code] for code in sorted(common)]
-    else:
-        groups = np.array_split(rows.x[np.argsort(np.asarray(rows.values), kind="stable")], 3)
-    groups = [group for group in groups if len(group) >= _SMALLEST_GROUP] or [rows.x]
-    return tuple(tuple(map(_typical, features, group.T)) for group in groups)

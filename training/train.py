@@ -19,10 +19,11 @@ from models.predictors.base import Outputs
 from models.scores import predict_outputs, score
 from models.tables.labelled import Labelled
 from training import folds
-from training.dataset import Dataset, background, describe
+from training.dataset import Dataset
 from training.fitters.base import Task
 from training.intervals import fit_interval
 from training.recipe import Recipe, with_file
+from training.summary import background, describe
 
 
 @dataclass(frozen=True)

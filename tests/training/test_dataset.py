@@ -8,9 +8,10 @@ from models.names import Matcher
 from models.tables.labelled import read_whole
 from models.tables.table import from_frame
 from tests.samples import IRIS
-from training.dataset import background, describe, read_table, to_dataset
+from training.dataset import read_table, to_dataset
 from training.inference import infer_recipe
 from training.recipe import built_in, with_file
+from training.summary import background, describe
 
 
 def cycle(*cells, rows=60):

@@ -1,6 +1,6 @@
 """A version's report: one self-contained page to judge the model from.
 
-What it shows of a strategy follows from the strategy's outputs, so a new kind of predictor needs nothing here.
+Scores and plots follow from a strategy's outputs, so a new kind of predictor gets them with no change here.
 """
 
 import math
