@@ -53,9 +53,14 @@ def _listen(settings: Settings) -> socket.socket:
     except OSError as error:
         raise RefusedError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from None
     listener.setblocking(False)
-    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    logs.log.info("Serving %s on %s (try it at %s/docs)", settings.store, address, address)
+    port = listener.getsockname()[1]
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # Browsers refuse "every interface".
+    logs.log.info("Serving %s on %s (try it at %s/docs)", settings.store, _url(host, port), _url(reachable, port))
     return listener
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _allow_many_connections() -> None:
