@@ -65,13 +65,25 @@ def train(
     """
     native.tune()
     try:
-        from app.commands.train import Options, run
+        from app.commands.train.command import run
+        from app.commands.train.options import Options
     except ModuleNotFoundError as error:
         raise RefusedError(
             f"Training needs {error.name}: use a full install of rowcast, or its `train` image."
         ) from None
 
-    options = Options(data, target, drop or [], category or [], task, baseline, promote, force, device, encoding)
+    options = Options(
+        data=data,
+        target=target,
+        drop=drop or [],
+        category=category or [],
+        task=task,
+        baseline=baseline,
+        promote=promote,
+        force=force,
+        device=device,
+        encoding=encoding,
+    )
     run(store, names or [], options)
 
 
@@ -196,7 +208,8 @@ def predict(
     from app.commands.predict import run
     from models.store import Store
 
-    run(Store(store).load(name, version), strategy, explain, file, encoding, keep or [], output, rejects)
+    model = Store(store).load(name, version)
+    run(model, file, output, strategy=strategy, explain=explain, keep=keep or [], rejects=rejects, encoding=encoding)
 
 
 def main() -> None:

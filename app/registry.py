@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from app.logs import log
 from app.settings import Settings
 from models import artifact, device
-from models.errors import NotFoundError, RefusedError, RowcastError
+from models.errors import NotFoundError, RowcastError
 from models.model import Model
 from models.store import Store, unknown_model
 
@@ -30,11 +30,7 @@ class Registry:
         self._loading = asyncio.Lock()
         self._complaints: set[str] = set()
         # Replaced whole and never changed, so that other threads may read it.
-        self.live = {name: self._load(name, None) for name in self.store.names()}
-        if not self.live:
-            raise RefusedError(
-                f"The store {settings.store} holds no models. Run `rowcast train`, or name another with --store."
-            )
+        self.live = {name: self._load(name, None) for name in self.store.require_names()}
 
     async def get(self, name: str, version: int | None) -> Model:
         if (live := self.live.get(name)) is None:

@@ -32,6 +32,13 @@ class Store:
     def names(self) -> list[str]:
         return sorted(name for name in _entries(self.root) if self.versions(name))
 
+    def require_names(self) -> list[str]:
+        if names := self.names():
+            return names
+        raise NotFoundError(
+            f"The store {self.root} holds no models. Run `rowcast train`, or name another with --store."
+        )
+
     def versions(self, name: str) -> list[int]:
         return _numbers(self.root / name, "") if re.fullmatch(NAME_PATTERN, name) else []
 
@@ -40,6 +47,9 @@ class Store:
 
     def has_live(self, name: str) -> bool:
         return (self.root / name / _LIVE).exists()
+
+    def is_live(self, name: str, version: int) -> bool:
+        return self.has_live(name) and self.live(name) == version
 
     def live(self, name: str) -> int:
         self._require(name)
@@ -100,7 +110,7 @@ class Store:
         if version is None:
             return self._require(name)
         self.folder(name, version)
-        if self.has_live(name) and version == self.live(name):
+        if self.is_live(name, version):
             raise RefusedError(
                 f"{name} version {version} is live. Promote another first, "
                 f"or remove the whole model with `rowcast remove {name}`."
@@ -121,11 +131,7 @@ class Store:
     def _require(self, name: str) -> list[int]:
         if versions := self.versions(name):
             return versions
-        if not self.names():
-            raise NotFoundError(
-                f"The store {self.root} holds no models. Run `rowcast train`, or name another with --store."
-            )
-        raise unknown_model(name, self.names())
+        raise unknown_model(name, self.require_names())
 
     def _set_live(self, home: Path, version: int, stand_in: bool) -> None:
         if not stand_in:
@@ -137,8 +143,8 @@ class Store:
 
 
 def unknown_model(name: str, names: list[str]) -> NotFoundError:
-    known = f"The models are: {', '.join(names)}." if names else "The store is empty; run `rowcast train`."
-    return NotFoundError(f"There is no model {name[:80]!r}. {known}{suggestion(name, names)}")
+    known = ", ".join(names) or "none"
+    return NotFoundError(f"There is no model {name[:80]!r}. The models are: {known}.{suggestion(name, names)}")
 
 
 def _entries(folder: Path) -> list[str]:

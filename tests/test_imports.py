@@ -18,8 +18,8 @@ def imported(path):
 
 
 @pytest.mark.parametrize(
-    ("package", "importers"), [("app", []), ("training", ["app/commands/train.py"]), ("pickle", [])]
+    ("package", "folders"), [("app", set()), ("training", {"app/commands/train"}), ("pickle", set())]
 )
-def test_who_may_import(package, importers):
+def test_who_may_import(package, folders):
     files = [path for other in PACKAGES - {package} for path in (ROOT / other).rglob("*.py")]
-    assert [str(path.relative_to(ROOT)) for path in files if package in imported(path)] == importers
+    assert {str(path.parent.relative_to(ROOT)) for path in files if package in imported(path)} == folders

@@ -26,13 +26,14 @@ from models.tables.writing import is_writable, kept_columns, table_file, to_fram
 
 def run(
     model: Model,
+    file: Path,
+    output: Path | None,
+    *,
     strategy: str | None,
     explain: bool,
-    file: Path,
-    encoding: str | None,
     keep: list[str],
-    output: Path | None,
     rejects: Path | None,
+    encoding: str | None,
 ) -> None:
     try:
         strategy = model.strategy(strategy)

@@ -20,6 +20,7 @@ def show(root: Path) -> None:
         for version in store.versions(name):
             try:
                 show_version(store, name, version)
+                store.live(name)  # Without one, the model cannot be served.
             except DamagedVersionError as error:
                 damage.append(str(error))
     if damage:
@@ -28,7 +29,7 @@ def show(root: Path) -> None:
 
 def show_version(store: Store, name: str, version: int) -> None:
     manifest = store.manifest(name, version)
-    marks = ["live"] * (store.has_live(name) and store.live(name) == version)
+    marks = ["live"] * store.is_live(name, version)
     marks += ["baseline"] * bool(manifest.recipe.get("baseline"))
     print(f"{name} version {version}", *(f"({mark})" for mark in marks), f"trained {manifest.created}")
     print(manifest.scoring)

@@ -26,6 +26,12 @@ def test_list_names_a_damaged_version_and_shows_the_rest(on_store, own_store):
     assert "grade/1/manifest.json" in done.stderr and "rent version 1" in done.stdout
 
 
+def test_list_says_how_to_mend_a_model_that_has_no_live_version(on_store, own_store):
+    (own_store / "iris-species/live").unlink()
+    done = on_store("list", ok=False)
+    assert done.stderr.count("rowcast promote iris-species VERSION") == 1 and "iris-species version 2" in done.stdout
+
+
 def test_promotion_and_rollback(on_store, own_store):
     for version in (2, 1):
         assert f"version {version} is live" in on_store("promote", "iris-species", version).stderr

@@ -1,0 +1,1 @@
+"""`rowcast train`: the only part of the app that imports `training`."""
