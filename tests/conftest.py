@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import settings
@@ -19,10 +20,18 @@ def flats(tmp_path_factory):
 def store(tmp_path_factory, flats):
     """Read-only. The built-ins live as version 1 with their baselines as version 2; `rent` and `grade` from `flats`."""
     root = tmp_path_factory.mktemp("trained") / "store"
-    rowcast("train", "--store", root)
-    rowcast("train", "--baseline", "--store", root)
-    rowcast("train", "rent", "--data", flats, "--target", "Rent", "--drop", "Grade", "--store", root)
-    rowcast("train", "grade", "--data", flats, "--target", "Grade", "--drop", "Rent", "--store", root)
+    built_ins = [[], ["--baseline"]]
+    own = [
+        ["rent", "--data", flats, "--target", "Rent", "--drop", "Grade"],
+        ["grade", "--data", flats, "--target", "Grade", "--drop", "Rent"],
+    ]
+
+    def train(commands):
+        for words in commands:
+            rowcast("train", *words, "--store", root)
+
+    with ThreadPoolExecutor() as pool:  # Side by side, since a training's start and report use only one core.
+        list(pool.map(train, [built_ins, own]))
     return root
 
 
