@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
-import charset_normalizer
 import numpy as np
 import polars as pl
+from charset_normalizer import from_bytes
 
 from models.columns import FEW_ROWS
 from models.errors import InvalidInputError, Problem
@@ -58,12 +58,11 @@ def _detect_encoding(stream: BinaryIO) -> str:
     while sample[-1:] >= b"\x80" and (more := stream.read(2)):  # Do not cut a character in two.
         sample += more
     stream.seek(0)
-    # Tables of numbers and symbols look like noise to the library, so no amount of that may disqualify.
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    if not matches:
+    # With no text to rate, the first that decodes wins. Rated, symbols in UTF-8 can lose to garbled Windows-1252.
+    match = from_bytes(sample, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
         raise InvalidInputError(_NOT_TEXT.format("UTF-8, UTF-16 or Windows-1252"))
-    # Not the library's best: for text rich in symbols it ranks garbled Windows-1252 above valid UTF-8.
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+    return match.encoding
 
 
 def _head(text: TextIO, encoding: str) -> list[str]:
