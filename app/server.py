@@ -58,6 +58,7 @@ class _Server(uvicorn.Server):
         end = loop.time() + self._handler.settings.drain_seconds
         while loop.time() < end and not self._interrupted:  # Load balancers need time to see /ready fail.
             await asyncio.sleep(0.05)
+            await self.on_tick(0)  # It keeps the Date header current, and callers accepted.
 
         # A thread, because it must also end an exit that waits for a model which never returns.
         limit = _CTRL_C_SECONDS if self._interrupted else self._handler.settings.shutdown_seconds
