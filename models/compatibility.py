@@ -13,7 +13,7 @@ def breaking_changes(live: Manifest, candidate: Manifest) -> list[str]:
     if [name for name in old if name in new] != [name for name in new if name in old]:
         changes.append(f"its feature order is different: {', '.join(new)}")
     changes += [f"it lacks the strategy {name}" for name in live.strategies if name not in candidate.strategies]
-    for name in new.keys() & old.keys():
+    for name in filter(old.__contains__, new):
         if new[name].kind != old[name].kind:
             changes.append(f"{name} is a {new[name].kind}, not a {old[name].kind}")
         elif old[name].optional and not new[name].optional:
