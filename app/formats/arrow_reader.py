@@ -1,5 +1,7 @@
 """Reads an Arrow IPC stream that a caller has sent."""
 
+import io
+
 import polars as pl
 
 from app.formats.arrow_sizes import check_arrow
@@ -13,7 +15,7 @@ from models.tables.table import CODED_TYPES, Table, from_frame
 def read_arrow(body: bytes, model: Model, settings: Settings) -> Table:
     check_arrow(body, settings)
     try:
-        frame = pl.read_ipc_stream(body)
+        frame = pl.read_ipc_stream(io.BufferedReader(io.BytesIO(body)))  # Given bytes, it would copy them whole.
         # A dictionary can repeat one long text in every row.
         dtypes = frame.dtypes
         coded = (frame.to_series(i).cat.len_bytes() for i, dtype in enumerate(dtypes) if type(dtype) in CODED_TYPES)
