@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -20,6 +21,8 @@ from models.tables.matrix import MatrixReader
 from models.tables.table import Table
 from models.tables.text import read_text
 from models.tables.writing import kept_columns, to_frame, write_csv
+
+_NUMBER_FIELD = re.compile(rb'[,;\t|][ "]?-?[0-9][0-9.]{0,30}(?:[",;\t|]|$)')
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,12 @@ class TableReader:
 
     def _tables(self, body: bytes) -> Iterator[Table]:
         if self.media_type == CSV:
+            # It would pass for a header without rows.
+            if b"\n" not in body and b"\r" not in body and _NUMBER_FIELD.search(body):
+                raise InvalidInputError(
+                    "The CSV is one line, but it needs a header line and then rows. "
+                    "curl -d @FILE strips line breaks: use --data-binary @FILE."
+                )
             yield from read_text(io.BytesIO(body), self.model.matcher, self.charset)
         else:
             yield read_arrow(body, self.model, self.settings)

@@ -3,6 +3,7 @@ import datetime
 import decimal
 import io
 import json
+import subprocess
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ import pytest
 
 from tests.app.formats.bodies import ARROW, CSV, ENCODERS, JSON, as_arrow, as_csv, close_to, post, problems_of, rows_of
 from tests.processes import rowcast
-from tests.samples import FLAT, FLOWER, HOUSE
+from tests.samples import FLAT, FLOWER, HOUSE, IRIS
 
 FLATS = [FLAT | {"area": 70}, {"area": 100, "2nd_floor": False, "district": "Nord", "age": None}] * 2
 
@@ -200,3 +201,15 @@ def test_a_kept_arrow_column_keeps_its_values(server, value):
 def test_a_column_that_an_answer_cannot_hold_is_not_kept(server, cells, accept):
     response = post(server, "rent?keep=id", as_arrow(flats_with(id=cells)), ARROW, accept)
     assert "'id' cannot be kept" in problems_of(response)[0]["msg"]
+
+
+@pytest.mark.parametrize("rows", [1, 150])
+def test_csv_that_curl_has_stripped_of_line_breaks_is_refused_with_the_remedy(server, tmp_path, rows):
+    (path := tmp_path / "iris.csv").write_text("".join(IRIS.read_text().splitlines(keepends=True)[: rows + 1]))
+    command = ["curl", "-s", "--noproxy", "*", f"{server.url}/predict/iris-price", "-H", f"Content-Type: {CSV}"]
+    answer = subprocess.run([*command, "-d", f"@{path}"], capture_output=True, check=True).stdout
+    assert "--data-binary" in json.loads(answer)["detail"][0]["msg"]
+
+
+def test_a_header_alone_needs_no_line_break(server):
+    assert rows_of(post(server, "iris-price", ",".join(FLOWER), CSV)) == []
