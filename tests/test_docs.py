@@ -6,13 +6,20 @@ import re
 import shlex
 import shutil
 import subprocess
+import warnings
 from pathlib import Path
 
 import pytest
 
 from app.settings import Settings
+from models.device import torch_device
+from models.predictors import KINDS
+from models.store import Store
 from tests.processes import ROOT, ROWCAST, environment, rowcast, serving
 from tests.samples import IRIS, write_flats
+from training.dataset import read_table, to_dataset
+from training.recipe import built_in
+from training.train import train
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -59,6 +66,21 @@ def test_the_example_recipe_trains(tmp_path):
     (tmp_path / "recipe.toml").write_text(blocks("docs/training.md", "toml")[0])
     shutil.copy(IRIS, tmp_path)
     assert re.search(r"rule \(default\) +0\.9", rowcast("train", "recipe.toml", cwd=tmp_path).stdout)
+
+
+def test_the_example_predictor_is_trained_stored_and_run(tmp_path, monkeypatch):
+    example = {}
+    for block in blocks("docs/architecture.md", "python"):
+        exec(block, example)
+    monkeypatch.setitem(KINDS, "quantile", example["Quantile"])
+    strategies = {"cheapest": example["QuantileFitter"](kind="quantile", share=0)}
+    recipe = built_in("house-price").model_copy(update={"strategies": strategies, "default_strategy": None})
+    with warnings.catch_warnings(action="ignore"):  # Pydantic's, since AnyFitter does not list the kind.
+        Store(tmp_path).publish(train(recipe, to_dataset(recipe, read_table(recipe)), jobs=1).model, "")
+    for gpu in (None, torch_device("cpu")):
+        model = Store(tmp_path).load("house-price", gpu=gpu)
+        answer = model.predict(model.typical, "cheapest", explain=True)
+        assert answer["price"] == answer["explanation"].base == 5 < answer["price_high"]
 
 
 def test_every_setting_is_listed_with_its_default():
