@@ -79,8 +79,9 @@ async def _error_response(request: Request, error: Exception) -> Response:
             for fault in error.errors()
         )
     if isinstance(error, HTTPException):
-        reply = status_reply(error.status_code, f"{error.detail}. The routes are listed at /docs.", in_protocol)
         headers |= error.headers or {}
+        reason = f"{error.detail}: use {headers['Allow']}" if "Allow" in headers else error.detail
+        reply = status_reply(error.status_code, f"{reason}. The routes are listed at /docs.", in_protocol)
     else:
         reply = error_reply(error, in_protocol)
     return Response(reply.body, reply.status, headers | {k.decode(): v.decode() for k, v in reply.headers})

@@ -31,12 +31,27 @@ Encoding = Annotated[
 ]
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rowcast {version('rowcast')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _common(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show rowcast's version.")] = False,
+) -> None:
+    pass
+
+
 @cli.command()
 def train(
     names: Annotated[
         list[str] | None, Argument(metavar="NAME | RECIPE.toml", help="By default, the three built-ins.")
     ] = None,
-    data: Annotated[Path | None, Option(metavar="FILE", help="Train on this CSV, TSV, Parquet or xlsx file.")] = None,
+    data: Annotated[Path | None, Option(metavar="FILE", help="A CSV, TSV, Parquet, Arrow or xlsx file.")] = None,
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict. It makes a new recipe.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
     category: Annotated[

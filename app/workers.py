@@ -51,7 +51,8 @@ def _listen(settings: Settings) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=4096)
     except OSError as error:
-        raise RefusedError(f"Cannot listen on {host} port {port}: {error}. Choose another --host or --port.") from None
+        reason = str(error.strerror).partition(" (")[0]  # The rest repeats the address.
+        raise RefusedError(f"Cannot listen on {host} port {port}: {reason}. Choose another --host or --port.") from None
     listener.setblocking(False)
     port = listener.getsockname()[1]
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # Browsers refuse "every interface".

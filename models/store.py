@@ -112,8 +112,7 @@ class Store:
         self.folder(name, version)
         if self.is_live(name, version):
             raise RefusedError(
-                f"{name} version {version} is live. Promote another first, "
-                f"or remove the whole model with `rowcast remove {name}`."
+                f"{name} version {version} is live. Promote another first, or name no version to remove them all."
             )
         return [version]
 

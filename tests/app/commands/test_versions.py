@@ -1,6 +1,9 @@
+import tomllib
+
 import pytest
 
 from models.store import Store
+from tests.processes import ROOT
 
 
 @pytest.fixture
@@ -86,3 +89,10 @@ def test_remove_asks_first(on_store, own_store, answer, left):
 def test_a_whole_model_can_be_removed(on_store):
     on_store("remove", "iris-price", "--yes")
     assert "iris-price" not in on_store("list").stdout
+
+
+def test_the_program_tells_its_own_version(run):
+    assert (
+        run("--version").stdout
+        == f"rowcast {tomllib.loads((ROOT / 'pyproject.toml').read_text())['project']['version']}\n"
+    )

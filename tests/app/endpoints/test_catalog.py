@@ -40,7 +40,7 @@ def test_the_report_is_the_stored_page_and_may_run_no_script(server, store, quer
         ("/models/iris-price?version=x", 422, "number"),
         ("/models/iris-price?verison=2", 422, "Did you mean 'version'"),
         ("/models?version=2", 422, "Unknown parameter"),
-        ("/predict/iris-price", 405, "/docs"),
+        ("/predict/iris-price", 405, "use POST. The routes are listed at /docs"),
     ],
 )
 def test_a_mistake_is_explained(server, path, status, advice):
