@@ -75,7 +75,7 @@ def _model_file() -> Path:
     if not np.allclose(design @ theta, prices[unclipped], atol=1e-4):
         raise WrongAnswerError("the baseline's answers are not linear in its features")
     seen = tables.boston()
-    margins = answers["price_high"].to_numpy() - prices if "price_high" in answers.columns else np.zeros(1)
+    margins = answers["price_high"].to_numpy() - prices
     model = {
         "features": rows.columns,
         "weights": theta[:-1].tolist(),

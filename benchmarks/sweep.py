@@ -14,7 +14,7 @@ from itertools import cycle
 from pathlib import Path
 from statistics import median
 
-from benchmarks import formats, stores, tables
+from benchmarks import MAX_BYTES, MAX_EXPLAINED_ROWS, MAX_ROWS, formats, stores, tables
 from benchmarks.calls import connect
 from benchmarks.errors import BenchmarkError
 from benchmarks.formats import Format, Question
@@ -33,7 +33,6 @@ FORMATS: dict[str, Format] = {
     EXPLAIN: formats.explain,
 }
 WAYS = [*FORMATS, COMMAND_LINE]
-MAX_ROWS, MAX_EXPLAINED_ROWS, MAX_BYTES = 250_000, 1000, 32 << 20
 SIZES = {"1": 1, "1,000": 1000, "100,000": 100_000}
 CELL_SECONDS = 0.2
 

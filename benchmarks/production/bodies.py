@@ -10,15 +10,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.settings import Settings
-from benchmarks import tables, tensors
+from benchmarks import MAX_BYTES, MAX_ROWS, tables, tensors
 from benchmarks.calls import HOST, Call
 from benchmarks.production import Figure
 from benchmarks.production.crowd import crowd
 from benchmarks.production.subject import FRESH, MODEL, PATH, house, serving
 
 CALLERS, SECONDS = 32, 4
-MAX_BYTES, MAX_ROWS = (Settings.model_fields[name].default for name in ("max_body_bytes", "max_rows"))
 
 
 def oversized() -> Iterator[Figure]:
