@@ -27,11 +27,16 @@ def choose_formats(
     if sent == wanted == JSON:
         return reader, JsonWriter(model)
 
-    from app.formats import tables  # It imports polars, which a JSON-only server never needs.
+    # These import polars, which a JSON-only server never needs.
+    from app.formats.arrow_reader import ArrowReader
+    from app.formats.csv_reader import CsvReader
+    from app.formats.table_writer import TableWriter
 
-    if sent != JSON:
-        reader = tables.TableReader(model, keep, settings, sent, parameters.get("charset"))
-    return reader, JsonWriter(model) if wanted == JSON else tables.TableWriter(wanted)
+    if sent == CSV:
+        reader = CsvReader(model, keep, settings, parameters.get("charset"))
+    elif sent == ARROW:
+        reader = ArrowReader(model, keep, settings)
+    return reader, JsonWriter(model) if wanted == JSON else TableWriter(wanted)
 
 
 def _max_rows(model: Model, settings: Settings) -> int:

@@ -1,18 +1,34 @@
 """Reads an Arrow IPC stream that a caller has sent."""
 
 import io
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import polars as pl
 
 from app.formats.arrow_sizes import check_arrow
-from app.formats.base import body_too_large
+from app.formats.base import Rows, body_too_large, kept_positions
 from app.settings import Settings
 from models.errors import InvalidInputError, Problem
 from models.model import Model
+from models.tables.matrix import MatrixReader
 from models.tables.table import CODED_TYPES, Table, from_frame
+from models.tables.writing import kept_columns
 
 
-def read_arrow(body: bytes, model: Model, settings: Settings) -> Table:
+@dataclass(frozen=True)
+class ArrowReader:
+    model: Model
+    keep: tuple[str, ...]
+    settings: Settings
+
+    def read(self, body: bytes, headers: Mapping[bytes, bytes]) -> Rows:
+        table = _read_table(body, self.model, self.settings)
+        x = MatrixReader(self.model.matcher, self.model.checks).unchecked(table)
+        return Rows(x, len(x), kept=kept_columns(table, kept_positions(self.keep, table.header)))
+
+
+def _read_table(body: bytes, model: Model, settings: Settings) -> Table:
     check_arrow(body, settings)
     try:
         frame = pl.read_ipc_stream(io.BufferedReader(io.BytesIO(body)))  # Given bytes, it would copy them whole.

@@ -1,6 +1,7 @@
 """What every format's reader gives, and every writer takes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import msgspec
@@ -48,6 +49,14 @@ def find_kept(keep: Sequence[str], keys: Sequence[str]) -> tuple[list[int], list
             raise InvalidInputError([Problem(message, column="keep", part="query")])
         positions.append(position)
     return positions, []
+
+
+def kept_positions(keep: Sequence[str], header: Sequence[str]) -> dict[str, int]:
+    """`find_kept` for a table, which is refused whole if it lacks one."""
+    positions, problems = find_kept(keep, header)
+    if problems:
+        raise InvalidInputError(replace(problem, place="header") for problem in problems)
+    return dict(zip(keep, positions, strict=True))
 
 
 def stack(requests: list[Rows], width: int) -> Floats:

@@ -37,6 +37,14 @@ class MatrixReader:
         self._mark: str | None = None
 
     def read(self, table: Table) -> Decoded:
+        x = self.unchecked(table)
+        allowed = self._checks.allowed(x)
+        good = np.asarray(allowed.all(axis=1))
+        ragged = list(table.ragged)
+        good[ragged], allowed[ragged] = False, True
+        return Decoded(x, good, self._problems(table, x, allowed))
+
+    def unchecked(self, table: Table) -> Floats:
         columns = self._checks.columns
         cells = [_as_text(series) for series in table.find(self._matcher)]
         x = np.empty((len(table), len(columns)), order="F")
@@ -47,12 +55,7 @@ class MatrixReader:
         doubtful = table.separator == ";"
         if doubtful or np.isnan(x.min(initial=0)):
             self._read_the_rest(x, cells, doubtful)
-
-        allowed = self._checks.allowed(x)
-        good = np.asarray(allowed.all(axis=1))
-        ragged = list(table.ragged)
-        good[ragged], allowed[ragged] = False, True
-        return Decoded(x, good, self._problems(table, cells, x, allowed))
+        return x
 
     def _read_the_rest(self, x: Floats, cells: list[pl.Series], doubtful: bool) -> None:
         """Fills in what `_cast` left: blanks, words, and numbers that depend on the decimal mark."""
@@ -69,8 +72,9 @@ class MatrixReader:
             rows = unread[:, index]
             x[rows, index] = _encode_each(cells[index].filter(pl.Series(rows)), columns[index], mark)
 
-    def _problems(self, table: Table, cells: list[pl.Series], x: Floats, allowed: Mask) -> Iterator[Problem]:
+    def _problems(self, table: Table, x: Floats, allowed: Mask) -> Iterator[Problem]:
         def in_cells() -> Iterator[Problem]:
+            cells = table.find(self._matcher)
             for row, index, problem in self._checks.problems(x, allowed):
                 cell = cells[index][row]
                 text = "" if cell is None else str(cell)
