@@ -49,7 +49,7 @@ class Checks:
         """Which entries pass."""
         allowed: Mask = (x >= self._low) & (x <= self._high)
         if self._with_choices:
-            chosen = x.T.take(self._chooser, axis=0) == self._choices
+            chosen = x.T.take(self._chooser, 0) == self._choices
             if np.count_nonzero(chosen) < len(x) * len(self._with_choices):  # An entry equals at most one.
                 allowed[:, self._with_choices] &= np.logical_or.reduceat(chosen, self._first_choice).T
         if self._optional is not None:

@@ -61,10 +61,11 @@ def kept_positions(keep: Sequence[str], header: Sequence[str]) -> dict[str, int]
 
 def stack(requests: list[Rows], width: int) -> Floats:
     """One matrix of all the requests' rows."""
-    if len(requests) == 1 and not isinstance(data := requests[0].data, bytes):
-        return data
-    joined = b"".join([data if isinstance(data := rows.data, bytes) else data.tobytes() for rows in requests])
-    return np.frombuffer(joined).reshape(-1, width)
+    if len(requests) == 1:
+        data = requests[0].data
+    else:
+        data = b"".join([own if isinstance(own := rows.data, bytes) else own.tobytes() for rows in requests])
+    return np.ndarray((len(data) // (8 * width), width), float, data) if isinstance(data, bytes) else data
 
 
 def shares(answer: Answer, requests: list[Rows]) -> Iterator[tuple[Rows, FlatAnswer]]:

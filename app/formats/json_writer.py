@@ -12,7 +12,6 @@ import numpy as np
 from app.formats.base import BLOCK_ROWS, Rows
 from app.replies import JSON, Headers, Reply
 from models.answer import Answer, Coded, Explanation, Keyed
-from models.columns import Floats
 from models.model import Model
 from models.names import beside
 
@@ -29,12 +28,9 @@ def _struct(names: tuple[str, ...]) -> Any:
     return msgspec.defstruct("Object", list(rename), rename=rename, gc=False)
 
 
-def _cells(column: Floats | Coded | Keyed | Explanation) -> Iterable[Any]:
-    if isinstance(column, _FLAT):
-        cells: list[Any] = column.tolist()
-        return cells
+def _objects(column: Keyed | Explanation) -> Iterable[Any]:
     if isinstance(column, Explanation):
-        return map(_struct(("base", "contributions")), column.base.tolist(), _cells(column.contributions))
+        return map(_struct(("base", "contributions")), column.base.tolist(), _objects(column.contributions))
     make, numbers = _struct(column.keys), column.numbers
     if len(numbers) <= BLOCK_ROWS:
         return map(make, *numbers.T.tolist())
@@ -62,7 +58,8 @@ class JsonWriter:
 
     def write(self, answer: Answer, requests: list[Rows], strategy: str, headers: Headers) -> list[Reply]:
         opening, headers = self._openings[strategy], (JSON, *headers)
-        names, columns = tuple(answer), list(map(_cells, answer.values()))
+        names = tuple(answer)
+        columns = [column.tolist() if isinstance(column, _FLAT) else _objects(column) for column in answer.values()]
         if kept := requests[0].kept:  # The requests of a batch share their URL, so all keep the same columns.
             cells = ([cell for rows in requests for cell in (rows.kept or {})[name]] for name in kept)
             inputs = beside(zip(kept, cells, strict=True), names)

@@ -27,6 +27,12 @@ class Scaler:
         self._knee = put(arrays["knee"][None, squashed])
 
     def __call__(self, x: Array) -> Array:
+        z = self.centred(x)
+        z *= self._inverse_scale
+        return z
+
+    def centred(self, x: Array) -> Array:
+        """The inputs before they are divided by their scale."""
         xp = self._xp
         if self._selects:
             x = x[:, self._source]
@@ -34,6 +40,4 @@ class Scaler:
         if self._squashed is not None:
             x = xp.asarray(x, copy=True)
             x[:, self._squashed] = xp.asinh(x[:, self._squashed] / self._knee)
-        z = x - self._mean
-        z *= self._inverse_scale
-        return z
+        return x - self._mean

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.device import torch_device
+from models.device import CPU, torch_device
 from models.errors import InvalidInputError
 from models.model import Model
+from models.predictors.base import Context
+from models.predictors.linear import Linear
 from models.shapley import Shapley
 from models.store import Store
 from tests.samples import FLOWER, HOUSE
@@ -27,6 +29,17 @@ def test_a_linear_explanation_is_exact(house):
     scaler, weights = (house.parts["linear"][f"{part}.safetensors"] for part in ("scaler", "weights"))
     expected = (x - np.mean(house.manifest.background, axis=0)) / scaler["scale"] * weights["weights"][:, 0]
     assert house.predict(x, "linear", True)["explanation"].contributions.numbers == pytest.approx(expected)
+
+
+def test_a_linear_feature_far_from_zero_keeps_its_digits():
+    scaler = {"source": [0], "code": [-1], "knee": [0.0], "mean": [1e15 - 50], "scale": [30.0]}
+    weights = {"weights": [[10.0]], "intercept": [0.0]}
+    parts = {
+        f"{name}.safetensors": {key: np.array(value) for key, value in arrays.items()}
+        for name, arrays in (("scaler", scaler), ("weights", weights))
+    }
+    value = Linear(parts, Context((), (), CPU)).predict(np.array([[1e15 - 49]]))["value"]
+    assert value == pytest.approx([1 / 3], rel=1e-12)
 
 
 def test_the_estimate_is_the_shapley_value_where_features_interact_in_pairs():
