@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from models.checks import Checks
+from models.checks import Checks, all_pass
 from models.columns import BLANK, BLANK_WORDS, FEW_ROWS, INVALID, Column, Floats, Mask, Target
 from models.errors import Problem
 from models.names import Matcher
@@ -74,6 +74,8 @@ class MatrixReader:
 
     def _problems(self, table: Table, x: Floats, allowed: Mask) -> Iterator[Problem]:
         def in_cells() -> Iterator[Problem]:
+            if all_pass(allowed):
+                return
             cells = table.find(self._matcher)
             for row, index, problem in self._checks.problems(x, allowed):
                 cell = cells[index][row]
