@@ -3,7 +3,7 @@
 import json
 import logging
 
-from app.settings import Settings
+from rowcast.app.settings import Settings
 
 log = logging.getLogger("rowcast")
 

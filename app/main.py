@@ -1,13 +1,13 @@
 """The app for any ASGI server, configured by the environment: `uvicorn app.main:app`."""
 
-from app import native
+from rowcast.app import cpu_tuning
 
-native.tune()
+cpu_tuning.tune()
 
-from app import logs  # noqa: E402 - numpy sizes its thread pool when it is imported
-from app.api import create_app  # noqa: E402
-from app.settings import load_settings  # noqa: E402
-from models.errors import RowcastError  # noqa: E402
+from rowcast.app import logs  # noqa: E402 - numpy sizes its thread pool when it is imported
+from rowcast.app.http.application import create_app  # noqa: E402
+from rowcast.app.settings import load_settings  # noqa: E402
+from rowcast.models.errors import RowcastError  # noqa: E402
 
 try:
     settings = load_settings()

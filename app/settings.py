@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from models.errors import RefusedError
+from rowcast.models.errors import RefusedError
 
 MIB = 2**20
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from app.settings import Settings
+from rowcast.app.settings import Settings
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / ".bench"

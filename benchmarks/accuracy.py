@@ -15,12 +15,12 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
-from models.columns import Integers
-from models.predictors.base import Outputs
-from models.scores import predict_outputs, score
-from training.dataset import Dataset, read_table, to_dataset
-from training.recipe import Recipe, built_in
-from training.train import fit, train
+from rowcast.models.columns.column import Integers
+from rowcast.models.predictors.base import Outputs
+from rowcast.models.scores import predict_outputs, score
+from rowcast.training.dataset import Dataset, read_table, to_dataset
+from rowcast.training.recipe import Recipe, built_in
+from rowcast.training.train import fit, train
 
 # Model, strategy, measure, the scikit-learn model beside it, and what the default recipe must reach.
 ROWS = [

@@ -9,13 +9,13 @@ import timeit
 
 import numpy as np
 
-from models import device
-from models.columns import Floats
-from models.errors import RowcastError
-from models.model import Model
-from training.dataset import read_table, to_dataset
-from training.recipe import BUILT_INS, built_in
-from training.train import fit
+from rowcast.models import device
+from rowcast.models.columns.column import Floats
+from rowcast.models.errors import RowcastError
+from rowcast.models.model import Model
+from rowcast.training.dataset import read_table, to_dataset
+from rowcast.training.recipe import BUILT_INS, built_in
+from rowcast.training.train import fit
 
 SIZES = [4**power for power in range(10)]
 

@@ -10,9 +10,9 @@ import polars as pl
 
 from benchmarks import CACHE, ROOT, tables
 from benchmarks.processes import Command, run
-from models.manifest import Strategy
-from models.model import Model
-from models.store import Store
+from rowcast.models.manifest import Strategy
+from rowcast.models.model import Model
+from rowcast.models.store.store import Store
 
 ROWCAST = Path(sys.executable).with_name("rowcast")
 STRATEGIES = {"house-price": ("linear", "nn"), "iris-species": ("nn", "rule"), "iris-price": ("hybrid", "rule", "nn")}

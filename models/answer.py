@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from models.columns import Floats, Integers, Mask
+from rowcast.models.columns.column import Floats, Integers, Mask
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from models.errors import RefusedError
+from rowcast.models.errors import RefusedError
 
 Array = Any  # A numpy array or a torch tensor.
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from models.columns import FEW_ROWS, Floats
-from models.manifest import Interval
+from rowcast.models.columns.column import FEW_ROWS, Floats
+from rowcast.models.manifest import Interval
 
 
 class HalfWidth:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from models.columns import Feature, Record, Target
+from rowcast.models.columns.column import Feature, Record, Target
 
 FORMAT_VERSION = 1
 NAME_PATTERN = r"[a-z0-9][a-z0-9-]{0,62}"

@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from models.answer import Answer, Coded, Explanation, Keyed, names_where, no_names
-from models.checks import Checks, all_pass, failing_rows, seen_bounds
-from models.columns import Floats
-from models.device import CPU, Device
-from models.errors import InvalidInputError, Problem
-from models.interval import HalfWidth
-from models.manifest import Manifest
-from models.names import Matcher, suggestion
-from models.predictors import KINDS
-from models.predictors.base import Context, Outputs, Parts, Predictor
-from models.shapley import Shapley
+from rowcast.models.answer import Answer, Coded, Explanation, Keyed, names_where, no_names
+from rowcast.models.columns.checks import Checks, all_pass, failing_rows, seen_bounds
+from rowcast.models.columns.column import Floats
+from rowcast.models.columns.names import Matcher, suggestion
+from rowcast.models.device import CPU, Device
+from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.interval import HalfWidth
+from rowcast.models.manifest import Manifest
+from rowcast.models.predictors import KINDS
+from rowcast.models.predictors.base import Context, Outputs, Parts, Predictor
+from rowcast.models.shapley import Shapley
 
 _LIGHT_COST = 200  # Up to here a predictor has so little to hold that larger blocks are quicker.
 _ROW_COST, _FEATURE_COST = 500, 100  # Moving numbers about, in multiply-adds: it is bound by memory.

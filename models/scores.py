@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from models.columns import Floats, Integers
-from models.model import Model
-from models.predictors.base import Outputs
+from rowcast.models.columns.column import Floats, Integers
+from rowcast.models.model import Model
+from rowcast.models.predictors.base import Outputs
 
 
 def predict_outputs(model: Model, x: Floats, strategy: str) -> Outputs:

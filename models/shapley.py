@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from models.columns import Floats, Integers
+from rowcast.models.columns.column import Floats, Integers
 
 _STEPS = 288  # Predictions per explained row, unless one pair of walks per typical row needs more.
 _BLOCK_CELLS = 500_000

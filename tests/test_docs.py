@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from app.settings import Settings
-from models.device import torch_device
-from models.predictors import KINDS
-from models.store import Store
+from rowcast.app.settings import Settings
+from rowcast.models.device import torch_device
+from rowcast.models.predictors import KINDS
+from rowcast.models.store.store import Store
+from rowcast.training.dataset import read_table, to_dataset
+from rowcast.training.recipe import built_in
+from rowcast.training.train import train
 from tests.processes import ROOT, ROWCAST, environment, rowcast, serving
 from tests.samples import IRIS, write_flats
-from training.dataset import read_table, to_dataset
-from training.recipe import built_in
-from training.train import train
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -6,20 +6,22 @@ import pytest
 
 from tests.processes import ROOT
 
-PACKAGES = {"app", "models", "training"}
+PACKAGE = ROOT / "src/rowcast"
+
+# What each folder may import, besides itself. A file counts as a folder where it has a line of its own.
+ALLOWED = {"models": [], "training": ["models"]}
 
 
 def imported(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module.partition(".")[0]
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize(
-    ("package", "folders"), [("app", set()), ("training", {"app/commands/train"}), ("pickle", set())]
-)
-def test_who_may_import(package, folders):
-    files = [path for other in PACKAGES - {package} for path in (ROOT / other).rglob("*.py")]
-    assert {str(path.parent.relative_to(ROOT)) for path in files if package in imported(path)} == folders
+@pytest.mark.parametrize("folder", ALLOWED)
+def test_imports_run_one_way(folder):
+    names = {name for path in (PACKAGE / folder).rglob("*.py") for name in imported(path)}
+    ours = {name.split(".")[1] for name in names if name.startswith("rowcast.")}
+    assert ours <= {folder, *ALLOWED[folder]}

@@ -11,12 +11,12 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from models.columns import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH, Column, Target, category_key
-from models.errors import InvalidInputError
-from models.names import Matcher
-from models.tables.labelled import Labelled, expected_columns, has_column, read_labelled, read_whole
-from models.tables.table import Table
-from training.recipe import Recipe
+from rowcast.models.columns.column import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH, Column, Target, category_key
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.labelled import Labelled, expected_columns, has_column, read_labelled, read_whole
+from rowcast.models.tables.table import Table
+from rowcast.training.recipe import Recipe
 
 MIN_ROWS = 20
 MAX_CLASSES = 100

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from models.columns import Floats
-from models.manifest import Interval
+from rowcast.models.columns.column import Floats
+from rowcast.models.manifest import Interval
 
 LEVEL = 0.9
 _STEADYING_ROWS = 5  # Each bin also counts this many rows of the overall mean error.

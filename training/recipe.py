@@ -9,11 +9,11 @@ from typing import Any, Self
 import tomli_w
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from models.columns import Column, Record, Target
-from models.errors import RecipeError
-from models.manifest import NAME_PATTERN
-from models.names import fold, snake_case
-from training.fitters import AnyFitter
+from rowcast.models.columns.column import Column, Record, Target
+from rowcast.models.columns.names import fold, snake_case
+from rowcast.models.errors import RecipeError
+from rowcast.models.manifest import NAME_PATTERN
+from rowcast.training.fitters import AnyFitter
 
 RECIPES = Path(__file__).with_name("recipes")
 BUILT_INS = tuple(sorted(path.stem for path in RECIPES.glob("*.toml")))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.columns import Column, Feature, Floats
-from models.tables.labelled import Labelled
+from rowcast.models.columns.column import Column, Feature, Floats
+from rowcast.models.tables.labelled import Labelled
 
 _MAX_BACKGROUND_ROWS = 20
 _SMALLEST_GROUP = 5  # The median of fewer rows would give one of them away.

@@ -12,18 +12,18 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from models.columns import Integers
-from models.manifest import Manifest, Strategy
-from models.model import Model
-from models.predictors.base import Outputs
-from models.scores import predict_outputs, score
-from models.tables.labelled import Labelled
-from training import folds
-from training.dataset import Dataset
-from training.fitters.base import Task
-from training.intervals import fit_interval
-from training.recipe import Recipe, with_file
-from training.summary import background, describe
+from rowcast.models.columns.column import Integers
+from rowcast.models.manifest import Manifest, Strategy
+from rowcast.models.model import Model
+from rowcast.models.predictors.base import Outputs
+from rowcast.models.scores import predict_outputs, score
+from rowcast.models.tables.labelled import Labelled
+from rowcast.training import splits as splitting
+from rowcast.training.dataset import Dataset
+from rowcast.training.fitters.base import Task
+from rowcast.training.intervals import fit_interval
+from rowcast.training.recipe import Recipe, with_file
+from rowcast.training.summary import background, describe
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Training:
     recipe: Recipe
     model: Model
     rows: Labelled
-    splits: list[folds.Split]
+    splits: list[splitting.Split]
     held_out: Labelled  # The splits' scored rows, one split after another.
     outputs: dict[str, Outputs]  # Each strategy's predictions for those.
     fits: dict[str, Fit]  # The published fits.
@@ -78,16 +78,16 @@ def train(
 ) -> Training:
     rows = dataset.rows
     if recipe.holdout:
-        splits = [folds.holdout(len(rows), recipe.holdout, recipe.seed)]
+        splits = [splitting.holdout(len(rows), recipe.holdout, recipe.seed)]
         fitted_on = [splits[0][0]]
         scoring = (
             f"Scored on {len(splits[0][1]):,} held-out rows; the version is fitted on the other {len(fitted_on[0]):,}."
         )
     else:
-        splits = folds.cross_validation(rows, recipe.seed)
+        splits = splitting.cross_validation(rows, recipe.seed)
         fitted_on = [*(kept for kept, _ in splits), np.arange(len(rows))]
         scoring = (
-            f"Scored by {folds.FOLDS}-fold cross-validation; the version is then fitted on all {len(rows):,} rows."
+            f"Scored by {splitting.FOLDS}-fold cross-validation; the version is then fitted on all {len(rows):,} rows."
         )
 
     work = [(name, chosen) for name in recipe.strategies for chosen in fitted_on]
@@ -124,7 +124,7 @@ def train(
     return Training(recipe, model, rows, splits, held_out, outputs, final)
 
 
-def _held_out_outputs(strategy: str, fits: list[Fit], splits: list[folds.Split], rows: Labelled) -> Outputs:
+def _held_out_outputs(strategy: str, fits: list[Fit], splits: list[splitting.Split], rows: Labelled) -> Outputs:
     pieces = [
         predict_outputs(fit.model, rows.x[scored], strategy) for fit, (_, scored) in zip(fits, splits, strict=False)
     ]

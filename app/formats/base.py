@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
-from app.replies import Headers, Reply
-from models.answer import Answer, FlatAnswer, flatten
-from models.columns import Column, Floats
-from models.errors import InvalidInputError, Problem, TooLargeError
-from models.names import Matcher
+from rowcast.app.http.replies import Headers, Reply
+from rowcast.models.answer import Answer, FlatAnswer, flatten
+from rowcast.models.columns.column import Column, Floats
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError, Problem, TooLargeError
 
 JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
 BLOCK_ROWS = 2048  # A longer answer is written in parts: one call would hold the GIL, and all its objects at once.

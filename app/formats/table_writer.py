@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from app.formats.base import CSV, Rows, shares
-from app.replies import Headers, Reply
-from models.answer import Answer
-from models.tables.writing import to_frame, write_csv
+from rowcast.app.formats.base import CSV, Rows, shares
+from rowcast.app.http.replies import Headers, Reply
+from rowcast.models.answer import Answer
+from rowcast.models.tables.writing import to_frame, write_csv
 
 
 def _as_series(cells: pl.Series | list[object]) -> pl.Series:

@@ -16,7 +16,7 @@ from benchmarks import stores, tables
 from benchmarks.calls import Answer, Call, verify
 from benchmarks.errors import ProcessError, WrongAnswerError
 from benchmarks.servers import Server, running
-from models.store import Store
+from rowcast.models.store.store import Store
 
 MODEL = "house-price"
 PATH = f"/predict/{MODEL}"

@@ -1,9 +1,9 @@
 """The kinds of predictor, by the names that manifests use."""
 
-from models.predictors.base import Predictor
-from models.predictors.formula import Formula
-from models.predictors.linear import Linear
-from models.predictors.network import Network
-from models.predictors.rules import Rules
+from rowcast.models.predictors.base import Predictor
+from rowcast.models.predictors.formula import Formula
+from rowcast.models.predictors.linear import Linear
+from rowcast.models.predictors.network import Network
+from rowcast.models.predictors.rules import Rules
 
 KINDS: dict[str, type[Predictor]] = {"linear": Linear, "network": Network, "rules": Rules, "formula": Formula}

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from models.columns import Feature
-from models.device import Array, Device
+from rowcast.models.columns.column import Feature
+from rowcast.models.device import Array, Device
 
 # A fitted predictor as it is stored: arrays under "NAME.safetensors", plain data under "NAME.json".
 Parts = dict[str, dict[str, Any]]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.columns import MAX_MAGNITUDE, Feature
-from models.errors import RecipeError
-from models.names import suggestion
+from rowcast.models.columns.column import MAX_MAGNITUDE, Feature
+from rowcast.models.columns.names import suggestion
+from rowcast.models.errors import RecipeError
 
 _COMPARISON = re.compile(
     r"""\s*(?P<name>[^\s<>=!]+)\s*(?P<operator><=|>=|==|!=|<|>)\s*(?P<value>"[^"]*"|'[^']*'|[^\s"']+)"""

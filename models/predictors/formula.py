@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from models import predictors
-from models.device import Array
-from models.predictors.base import Context, Outputs, Parts, Predictor
+from rowcast.models import predictors
+from rowcast.models.device import Array
+from rowcast.models.predictors.base import Context, Outputs, Parts, Predictor
 
 
 class Formula(Predictor):

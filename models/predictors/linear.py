@@ -1,8 +1,8 @@
 """Linear regression, and multinomial logistic regression where there is a weight column per class."""
 
-from models.device import Array
-from models.predictors.base import Context, Outputs, Parts, Predictor, read_out
-from models.predictors.scaler import Scaler
+from rowcast.models.device import Array
+from rowcast.models.encoders.scaler import Scaler
+from rowcast.models.predictors.base import Context, Outputs, Parts, Predictor, read_out
 
 
 class Linear(Predictor):

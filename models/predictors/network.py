@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from models.device import Array
-from models.predictors.base import Context, Outputs, Parts, Predictor, read_out
-from models.predictors.scaler import Scaler
+from rowcast.models.device import Array
+from rowcast.models.encoders.scaler import Scaler
+from rowcast.models.predictors.base import Context, Outputs, Parts, Predictor, read_out
 
 
 class Network(Predictor):

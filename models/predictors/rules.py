@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from models.device import Array
-from models.errors import RecipeError
-from models.names import suggestion
-from models.predictors.base import Context, Outputs, Parts, Predictor
-from models.predictors.conditions import parse
+from rowcast.models.columns.names import suggestion
+from rowcast.models.device import Array
+from rowcast.models.errors import RecipeError
+from rowcast.models.predictors.base import Context, Outputs, Parts, Predictor
+from rowcast.models.predictors.conditions import parse
 
 FALLBACK = "nearest centroid"
 

@@ -13,11 +13,11 @@ from typing import BinaryIO
 import polars as pl
 from python_calamine import CalamineError
 
-from models.errors import InvalidInputError
-from models.names import Matcher
-from models.tables.table import BLOCK_CELLS, Table, from_frame
-from models.tables.text import read_text
-from models.tables.workbook import read_workbook
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.table import BLOCK_CELLS, Table, from_frame
+from rowcast.models.tables.text import read_text
+from rowcast.models.tables.workbook import read_workbook
 
 _USE = "Use CSV, TSV, Parquet, Arrow or xlsx."
 _UNREADABLE = (pl.exceptions.PolarsError, CalamineError, OSError)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from models.checks import Checks
-from models.columns import Column, Floats, Integers, Mask, Target
-from models.errors import InvalidInputError, Problem
-from models.names import Matcher
-from models.tables.files import read_file
-from models.tables.matrix import MatrixReader
-from models.tables.table import Table, concatenate
+from rowcast.models.columns.checks import Checks
+from rowcast.models.columns.column import Column, Floats, Integers, Mask, Target
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.tables.files import read_file
+from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.table import Table, concatenate
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from models.checks import Checks, all_pass
-from models.columns import BLANK, BLANK_WORDS, FEW_ROWS, INVALID, Column, Floats, Mask, Target
-from models.errors import Problem
-from models.names import Matcher
-from models.tables.numerals import decimal_mark, is_ambiguous, plain
-from models.tables.table import CODED_TYPES, Table
+from rowcast.models.columns.checks import Checks, all_pass
+from rowcast.models.columns.column import BLANK, BLANK_WORDS, FEW_ROWS, INVALID, Column, Floats, Mask, Target
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import Problem
+from rowcast.models.tables.numerals import decimal_mark, is_ambiguous, plain
+from rowcast.models.tables.table import CODED_TYPES, Table
 
 _NUMPY_TYPES = frozenset({pl.Float64, pl.Float32, pl.Int64})
 _AMBIGUOUS = (

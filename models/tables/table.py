@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from models.columns import NUMBER, Column, Integers
-from models.errors import InvalidInputError, Problem
-from models.names import Matcher, suggestion
+from rowcast.models.columns.column import NUMBER, Column, Integers
+from rowcast.models.columns.names import Matcher, suggestion
+from rowcast.models.errors import InvalidInputError, Problem
 
 HEADER_SEARCH_LINES = 50
 MAX_COLUMNS = 5_000

@@ -11,10 +11,18 @@ import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
 
-from models.columns import FEW_ROWS
-from models.errors import InvalidInputError, Problem
-from models.names import Matcher
-from models.tables.table import HEADER_SEARCH_LINES, Table, empty_table, from_rows, header_score, or_empty, read_header
+from rowcast.models.columns.column import FEW_ROWS
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.tables.table import (
+    HEADER_SEARCH_LINES,
+    Table,
+    empty_table,
+    from_rows,
+    header_score,
+    or_empty,
+    read_header,
+)
 
 if TYPE_CHECKING:
     from _csv import Reader

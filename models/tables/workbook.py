@@ -6,9 +6,17 @@ from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from models.errors import InvalidInputError
-from models.names import Matcher
-from models.tables.table import HEADER_SEARCH_LINES, Table, empty_table, from_rows, header_score, or_empty, read_header
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.table import (
+    HEADER_SEARCH_LINES,
+    Table,
+    empty_table,
+    from_rows,
+    header_score,
+    or_empty,
+    read_header,
+)
 
 
 def read_workbook(stream: BinaryIO, expected: Matcher) -> Iterator[Table]:

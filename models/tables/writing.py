@@ -10,11 +10,11 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from models.answer import Coded, FlatAnswer
-from models.columns import NUMBER, Floats
-from models.errors import InvalidInputError, RefusedError
-from models.names import beside
-from models.tables.table import Table
+from rowcast.models.answer import Coded, FlatAnswer
+from rowcast.models.columns.column import NUMBER, Floats
+from rowcast.models.columns.names import beside
+from rowcast.models.errors import InvalidInputError, RefusedError
+from rowcast.models.tables.table import Table
 
 _XLSX_ROWS = 1_048_575
 _FORMULA = r"^[=+\-@\t\r]"

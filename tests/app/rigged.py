@@ -22,7 +22,7 @@ class PanicException(BaseException):
 
 
 def rig_model():
-    from models.model import Model
+    from rowcast.models.model import Model
 
     predict = Model.predict
 
@@ -46,7 +46,7 @@ def rig_app(addition):
     from fastapi.middleware.gzip import GZipMiddleware
     from opentelemetry import trace
 
-    from app import server
+    from rowcast.app.server import worker as server
 
     call, create_app = FastAPI.__call__, server.create_app
 
@@ -74,10 +74,10 @@ def rig_app(addition):
 
 
 if __name__ == "__main__":
-    from app import native
+    from rowcast.app import cpu_tuning
 
-    native.tune()
-    from app.cli import main
+    cpu_tuning.tune()
+    from rowcast.app.cli.main import main
 
     rig_model()
     rig_app(os.environ.get("RIG"))

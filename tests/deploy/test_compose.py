@@ -4,7 +4,7 @@ import subprocess
 import pytest
 import yaml
 
-from app.settings import Settings
+from rowcast.app.settings import Settings
 from tests.processes import ROOT
 from tests.programs import program
 

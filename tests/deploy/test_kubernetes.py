@@ -8,7 +8,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from app.settings import Settings
+from rowcast.app.settings import Settings
 from tests.processes import ROOT
 from tests.programs import program
 

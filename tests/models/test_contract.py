@@ -5,14 +5,14 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from models import artifact
-from models.answer import flatten
-from models.device import CPU, torch_device
-from models.errors import InvalidInputError
-from models.predictors.scaler import Scaler
-from models.store import Store
+from rowcast.models.answer import flatten
+from rowcast.models.device import CPU, torch_device
+from rowcast.models.encoders.scaler import Scaler
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.store import artifact
+from rowcast.models.store.store import Store
+from rowcast.training.fitters.network import Ensemble
 from tests.samples import MODELS
-from training.fitters.network import Ensemble
 
 CASES = [(name, 1, strategy) for name, (_, strategies) in MODELS.items() for strategy in strategies]
 CASES += [("house-price", 2, "linear")]

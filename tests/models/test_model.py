@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.device import CPU, torch_device
-from models.errors import InvalidInputError
-from models.model import Model
-from models.predictors.base import Context
-from models.predictors.linear import Linear
-from models.shapley import Shapley
-from models.store import Store
+from rowcast.models.device import CPU, torch_device
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.model import Model
+from rowcast.models.predictors.base import Context
+from rowcast.models.predictors.linear import Linear
+from rowcast.models.shapley import Shapley
+from rowcast.models.store.store import Store
 from tests.samples import FLOWER, HOUSE
 
 
@@ -68,7 +68,7 @@ def test_a_row_too_wide_for_one_block_is_explained_alike_in_bounded_stretches(mo
         return np.sin(points).prod(axis=1)
 
     whole = Shapley(background).explain(score, x, np.zeros(2, int))
-    monkeypatch.setattr("models.shapley._BLOCK_CELLS", 1000)
+    monkeypatch.setattr("rowcast.models.shapley._BLOCK_CELLS", 1000)
     sizes.clear()
     assert all(map(np.array_equal, Shapley(background).explain(score, x, np.zeros(2, int)), whole))
     assert max(sizes) <= 1000

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.columns import Column
-from models.names import Matcher, name_columns, snake_case
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.names import Matcher, name_columns, snake_case
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from models import artifact
-from models.manifest import FORMAT_VERSION
-from models.store import Store
+from rowcast.models.manifest import FORMAT_VERSION
+from rowcast.models.store import artifact
+from rowcast.models.store.store import Store
+from rowcast.training.recipe import parse_recipe
 from tests.processes import serving
-from training.recipe import parse_recipe
 
 RELEASED = Path(__file__).with_name("released")
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.columns import Feature
-from models.device import CPU, torch_device
-from models.errors import RecipeError
-from models.predictors.base import Context
-from models.predictors.rules import Rules
+from rowcast.models.columns.column import Feature
+from rowcast.models.device import CPU, torch_device
+from rowcast.models.errors import RecipeError
+from rowcast.models.predictors.base import Context
+from rowcast.models.predictors.rules import Rules
 
 SEEN = {"low": 0, "high": 1, "typical": 0}
 FEATURES = (

@@ -7,12 +7,12 @@ import stat
 import numpy as np
 import pytest
 
-from models import artifact
-from models import store as store_module
-from models.compatibility import breaking_changes
-from models.errors import DamagedVersionError, NotFoundError, RefusedError
-from models.model import Model
-from models.store import Store
+from rowcast.models.errors import DamagedVersionError, NotFoundError, RefusedError
+from rowcast.models.model import Model
+from rowcast.models.store import artifact
+from rowcast.models.store import store as store_module
+from rowcast.models.store.compatibility import breaking_changes
+from rowcast.models.store.store import Store
 
 NAME = "iris-price"
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from models.checks import Checks
-from models.columns import UNSEEN, Column
+from rowcast.models.columns.checks import Checks
+from rowcast.models.columns.column import UNSEEN, Column
 
 NUMBER = Column(name="n")
 COUNTRY = Column(name="c", kind="category", categories=["3", "Café", "NA", "None", "a b"])

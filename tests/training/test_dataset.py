@@ -2,16 +2,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from models.columns import Column
-from models.errors import InvalidInputError
-from models.names import Matcher
-from models.tables.labelled import read_whole
-from models.tables.table import from_frame
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.labelled import read_whole
+from rowcast.models.tables.table import from_frame
+from rowcast.training.dataset import read_table, to_dataset
+from rowcast.training.infer_recipe import infer_recipe
+from rowcast.training.recipe import built_in, with_file
+from rowcast.training.summary import background, describe
 from tests.samples import IRIS
-from training.dataset import read_table, to_dataset
-from training.inference import infer_recipe
-from training.recipe import built_in, with_file
-from training.summary import background, describe
 
 
 def cycle(*cells, rows=60):

@@ -1,7 +1,7 @@
 import pytest
 
-from models.errors import RecipeError
-from training.recipe import BUILT_INS, built_in, read_recipe
+from rowcast.models.errors import RecipeError
+from rowcast.training.recipe import BUILT_INS, built_in, read_recipe
 
 VALID = """
 name = "demo"

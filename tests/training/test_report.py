@@ -9,16 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.columns import Column, Target
-from models.predictors import KINDS
-from models.predictors.base import Predictor
-from models.tables.labelled import Labelled
+from rowcast.models.columns.column import Column, Target
+from rowcast.models.predictors import KINDS
+from rowcast.models.predictors.base import Predictor
+from rowcast.models.tables.labelled import Labelled
+from rowcast.training.dataset import Dataset, read_table, to_dataset
+from rowcast.training.fitters.base import Fitted, Fitter
+from rowcast.training.recipe import Recipe, built_in
+from rowcast.training.report import charts, comparison, duration, number, render
+from rowcast.training.train import train
 from tests.programs import chromium
-from training.dataset import Dataset, read_table, to_dataset
-from training.fitters.base import Fitted, Fitter
-from training.recipe import Recipe, built_in
-from training.report import charts, comparison, duration, number, render
-from training.train import train
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 

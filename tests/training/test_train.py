@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models import artifact
-from models.columns import Column, Target
-from models.errors import RecipeError
-from models.tables.labelled import Labelled
-from training import folds
-from training.dataset import Dataset
-from training.fitters.linear import LinearFitter
-from training.intervals import fit_interval
-from training.recipe import parse_recipe
-from training.train import fit, train
+from rowcast.models.columns.column import Column, Target
+from rowcast.models.errors import RecipeError
+from rowcast.models.store import artifact
+from rowcast.models.tables.labelled import Labelled
+from rowcast.training import splits as splitting
+from rowcast.training.dataset import Dataset
+from rowcast.training.fitters.linear import LinearFitter
+from rowcast.training.intervals import fit_interval
+from rowcast.training.recipe import parse_recipe
+from rowcast.training.train import fit, train
 
 LINEAR = {"kind": "linear"}
 NETWORK = {"kind": "network", "hidden": [8], "steps": 60, "teachers": []}
@@ -51,7 +51,7 @@ def learnt(model):
 )
 def test_a_fit_repeats_exactly_whatever_the_other_rows_hold(fitter, classify):
     recipe, dataset = problem({"s": fitter}, classify)
-    kept, scored = folds.cross_validation(dataset.rows, 0)[0]
+    kept, scored = splitting.cross_validation(dataset.rows, 0)[0]
     x, classes = dataset.rows.x.copy(), dataset.rows.classes.copy()
     x[scored], classes[scored] = [1e6, -1e6, 0], 2
     values = None if classify else np.where(np.isin(np.arange(60), scored), 1e6, dataset.rows.values)
@@ -74,7 +74,7 @@ def test_each_row_is_scored_once_by_a_fit_that_never_saw_it(monkeypatch):
 
 def test_copies_of_a_row_share_a_fold_and_classes_are_shared_out():
     rows = problem({"s": LINEAR}, rows=200)[1].rows[np.tile(np.arange(200), 2)]
-    for kept, scored in folds.cross_validation(rows, 0):
+    for kept, scored in splitting.cross_validation(rows, 0):
         assert set(kept % 200).isdisjoint(scored % 200)
         assert abs((rows.classes[scored] == 0).sum() - (rows.classes == 0).sum() / 5) <= 2
 

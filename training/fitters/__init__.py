@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from training.fitters.formula import FormulaFitter
-from training.fitters.linear import LinearFitter
-from training.fitters.network import NetworkFitter
-from training.fitters.rules import RulesFitter
+from rowcast.training.fitters.formula import FormulaFitter
+from rowcast.training.fitters.linear import LinearFitter
+from rowcast.training.fitters.network import NetworkFitter
+from rowcast.training.fitters.rules import RulesFitter
 
 AnyFitter = Annotated[LinearFitter | NetworkFitter | RulesFitter | FormulaFitter, Field(discriminator="kind")]
 FormulaFitter.model_rebuild()  # Its classifier is any of them.

@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from models.columns import Feature, Floats, Integers, Record
-from models.predictors.base import Parts
+from rowcast.models.columns.column import Feature, Floats, Integers, Record
+from rowcast.models.predictors.base import Parts
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from models.errors import RecipeError
-from training.fitters.base import Fitted, Fitter, Task
+from rowcast.models.errors import RecipeError
+from rowcast.training.fitters.base import Fitted, Fitter, Task
 
 if TYPE_CHECKING:
-    from training.fitters import AnyFitter
+    from rowcast.training.fitters import AnyFitter
 
 
 class FormulaFitter(Fitter):

@@ -8,10 +8,10 @@ from pydantic import PositiveFloat, PositiveInt
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from models.columns import Floats, Record
-from models.errors import RecipeError
-from training.fitters.base import Fitted, Fitter, Task
-from training.fitters.scaler import fit_scaler
+from rowcast.models.columns.column import Floats, Record
+from rowcast.models.errors import RecipeError
+from rowcast.training.fitters.base import Fitted, Fitter, Task
+from rowcast.training.fitters.scaler import fit_scaler
 
 _NEVER = -30.0  # The logit of a class that has no rows.
 

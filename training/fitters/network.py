@@ -10,11 +10,11 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from models.columns import Floats
-from models.errors import RecipeError
-from training.fitters.base import Fitted, Fitter, Task
-from training.fitters.scaler import fit_scaler, spread
-from training.fitters.teachers import GAUSSIAN_PROCESS_ROWS, TEACHERS
+from rowcast.models.columns.column import Floats
+from rowcast.models.errors import RecipeError
+from rowcast.training.fitters.base import Fitted, Fitter, Task
+from rowcast.training.fitters.scaler import fit_scaler, spread
+from rowcast.training.fitters.teachers import GAUSSIAN_PROCESS_ROWS, TEACHERS
 
 _LOSS_POINTS = 100
 

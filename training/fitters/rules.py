@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from models.columns import Record
-from models.errors import RecipeError
-from training.fitters.base import Fitted, Fitter, Task
-from training.fitters.scaler import spread
+from rowcast.models.columns.column import Record
+from rowcast.models.errors import RecipeError
+from rowcast.training.fitters.base import Fitted, Fitter, Task
+from rowcast.training.fitters.scaler import spread
 
 
 class Rule(Record):

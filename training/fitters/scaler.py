@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from models.columns import Floats
-from models.device import CPU
-from models.errors import RecipeError
-from models.predictors.scaler import Scaler
-from training.fitters.base import Task
+from rowcast.models.columns.column import Floats
+from rowcast.models.device import CPU
+from rowcast.models.encoders.scaler import Scaler
+from rowcast.models.errors import RecipeError
+from rowcast.training.fitters.base import Task
 
 _MAX_MARKED = 100  # Rarer categories of a feature share the all-zero input.
 

@@ -14,9 +14,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 
-from models.columns import Floats
-from models.errors import RecipeError
-from training.fitters.scaler import spread
+from rowcast.models.columns.column import Floats
+from rowcast.models.errors import RecipeError
+from rowcast.training.fitters.scaler import spread
 
 Labeller = Callable[[Floats], Floats]
 

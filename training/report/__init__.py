@@ -9,8 +9,8 @@ import jinja2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from training.report import charts, comparison, features, strategies
-from training.train import Training
+from rowcast.training.report import charts, comparison, features, strategies
+from rowcast.training.train import Training
 
 
 def render(training: Training) -> str:

@@ -18,8 +18,8 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from models.columns import Floats, Integers
-from models.manifest import Interval
+from rowcast.models.columns.column import Floats, Integers
+from rowcast.models.manifest import Interval
 
 _BLUE, _ORANGE, _GREY = "#1f5fa8", "#d55e00", "#56616e"
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#b5d0ee", _BLUE, "#0a2342"])

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.columns import Floats
-from models.predictors.base import Outputs
-from models.scores import score
-from training.train import Training
+from rowcast.models.columns.column import Floats
+from rowcast.models.predictors.base import Outputs
+from rowcast.models.scores import score
+from rowcast.training.train import Training
 
 _TIMED_ROWS = 1000
 _FEWEST_TO_JUDGE = 10  # Fewer rows say nothing of how much a lead varies.

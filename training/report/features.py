@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.columns import Feature, Floats, Integers
-from models.model import Model
-from models.scores import predict_outputs
-from training.report import charts
-from training.train import Training
+from rowcast.models.columns.column import Feature, Floats, Integers
+from rowcast.models.model import Model
+from rowcast.models.scores import predict_outputs
+from rowcast.training.report import charts
+from rowcast.training.train import Training
 
 _SAMPLE_ROWS = 5000
 _SHUFFLED_ROWS = 10_000  # Over all features together.

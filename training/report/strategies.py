@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from models.columns import Floats, Integers
-from models.device import CPU
-from models.model import Model
-from models.predictors.base import Outputs, Parts
-from models.predictors.scaler import Scaler
-from training.report import charts
-from training.report.features import commonest
-from training.train import Training
+from rowcast.models.columns.column import Floats, Integers
+from rowcast.models.device import CPU
+from rowcast.models.encoders.scaler import Scaler
+from rowcast.models.model import Model
+from rowcast.models.predictors.base import Outputs, Parts
+from rowcast.training.report import charts
+from rowcast.training.report.features import commonest
+from rowcast.training.train import Training
 
 _CONFUSED_CLASSES, _WEIGHED_CLASSES, _WEIGHED_INPUTS = 10, 5, 15
 

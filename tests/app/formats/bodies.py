@@ -7,10 +7,10 @@ import json
 import pyarrow as pa
 import pytest
 
-from app.query import Query
-from app.route import build_route
-from app.settings import Settings
-from models.artifact import read_model
+from rowcast.app.engine.plan import build_route
+from rowcast.app.http.query import Query
+from rowcast.app.settings import Settings
+from rowcast.models.store.artifact import read_model
 
 JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
 

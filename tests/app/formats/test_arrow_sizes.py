@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from app.formats.arrow_sizes import check_arrow
-from app.formats.flatbuffers import FlatTable
-from app.settings import Settings
-from models.errors import InvalidInputError, TooLargeError
+from rowcast.app.formats.arrow.flatbuffers import FlatTable
+from rowcast.app.formats.arrow.sizes import check_arrow
+from rowcast.app.settings import Settings
+from rowcast.models.errors import InvalidInputError, TooLargeError
 from tests.app.formats.bodies import ARROW, as_arrow, post, problems_of
 from tests.samples import FLAT
 

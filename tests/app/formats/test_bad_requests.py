@@ -4,13 +4,13 @@ import zlib
 
 import pytest
 
-from app.formats import choose_formats
-from app.query import Query
-from app.route import build_route
-from app.settings import Settings
-from models.errors import TooLargeError
-from models.model import Model
-from models.store import Store
+from rowcast.app.engine.plan import build_route
+from rowcast.app.http.negotiation import choose_formats
+from rowcast.app.http.query import Query
+from rowcast.app.settings import Settings
+from rowcast.models.errors import TooLargeError
+from rowcast.models.model import Model
+from rowcast.models.store.store import Store
 from tests.app.formats.bodies import ENCODERS, JSON, post, problems_of, rows_of
 from tests.processes import serving
 from tests.samples import FLAT, FLOWER, HOUSE

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.formats import json_slices
-from models.errors import InvalidInputError
+from rowcast.app.formats.json import slices as json_slices
+from rowcast.models.errors import InvalidInputError
 from tests.app.formats.bodies import answer, route_to
 from tests.samples import FLAT, FLOWER
 

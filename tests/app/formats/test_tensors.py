@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.formats import json_slices, tensor_request, tensor_values
+from rowcast.app.formats.json import slices as json_slices
+from rowcast.app.formats.tensor import request as tensor_request
+from rowcast.app.formats.tensor import values as tensor_values
 from tests.app.formats.bodies import route_to
 from tests.samples import FLAT, FLOWER
 

@@ -4,12 +4,12 @@ from unittest.mock import patch
 import polars as pl
 import pytest
 
-from models.columns import Column
-from models.errors import InvalidInputError
-from models.names import Matcher
-from models.tables import files
-from models.tables.files import read_file
-from models.tables.labelled import read_whole
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables import files
+from rowcast.models.tables.files import read_file
+from rowcast.models.tables.labelled import read_whole
 
 MATCHER = Matcher([Column(name="area"), Column(name="code")])
 FRAME = pl.DataFrame({"Area": [70.5, 8.0, None], "Code": ["007", "é", "NA"]})

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.checks import Checks
-from models.columns import Column
-from models.names import Matcher
-from models.tables.matrix import MatrixReader
-from models.tables.table import from_frame
+from rowcast.models.columns.checks import Checks
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.names import Matcher
+from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.table import from_frame
 
 NUMBER = Column(name="a", optional=True)
 BOOLEAN = Column(name="a", kind="boolean", optional=True)

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from models.checks import Checks
-from models.columns import Column
-from models.errors import InvalidInputError
-from models.names import Matcher
-from models.tables import text
-from models.tables.matrix import MatrixReader
-from models.tables.text import read_text
+from rowcast.models.columns.checks import Checks
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables import text
+from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.text import read_text
 
 COLUMNS = [
     Column(name="floor_area"),

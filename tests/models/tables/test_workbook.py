@@ -3,12 +3,12 @@ import datetime
 import pytest
 import xlsxwriter
 
-from models.checks import Checks
-from models.columns import Column
-from models.errors import InvalidInputError
-from models.names import Matcher
-from models.tables.labelled import read_whole
-from models.tables.matrix import MatrixReader
+from rowcast.models.columns.checks import Checks
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.names import Matcher
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.labelled import read_whole
+from rowcast.models.tables.matrix import MatrixReader
 
 COLUMNS = [Column(name="area", optional=True), Column(name="code", optional=True)]
 MATCHER = Matcher(COLUMNS)

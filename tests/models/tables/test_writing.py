@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
-from models.errors import RefusedError
-from models.tables.writing import table_file, write_csv
+from rowcast.models.errors import RefusedError
+from rowcast.models.tables.writing import table_file, write_csv
 
 FRAME = pl.DataFrame({"code": ["007", "Süd, 中", "a\nb"], "price": [0.1, 2.5, -3.0]})
 

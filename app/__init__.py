@@ -1,1 +1,0 @@
-"""The ways in: HTTP and the command line."""

@@ -1,1 +1,0 @@
-"""What each command does, once `app.cli` has read its options."""

@@ -1,1 +1,0 @@
-"""`rowcast train`: the only part of the app that imports `training`."""

@@ -1,0 +1,1 @@
+"""The FastAPI application: routes, headers, replies and the OpenAPI document."""

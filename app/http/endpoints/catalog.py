@@ -1,0 +1,103 @@
+"""What is being served: the models, their features and scores, and their reports."""
+
+import asyncio
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel
+
+from rowcast.app.engine.registry import Registry
+from rowcast.app.http.endpoints.access import Authorized
+from rowcast.app.http.query import parse_query
+from rowcast.models.model import Model
+
+router = APIRouter(tags=["models"])
+
+
+class FeatureInfo(BaseModel):
+    name: str
+    kind: str
+    description: str
+    unit: str
+    aliases: list[str]
+    optional: bool
+    allowed: str
+    seen_range: list[float] | None
+    categories: list[str]
+    example: bool | float | str
+
+
+class ModelInfo(BaseModel):
+    name: str
+    description: str
+    version: int
+    live: int
+    versions: list[int]
+    strategies: list[str]
+    default_strategy: str
+    features: list[FeatureInfo]
+    target: str
+    classes: list[str]
+    scores: dict[str, dict[str, float]]
+    scoring: str
+    created: str
+
+
+async def versions_of(registry: Registry, model: Model) -> list[int]:
+    return sorted({model.version, *await asyncio.to_thread(registry.store.versions, model.name)})
+
+
+async def _describe(registry: Registry, model: Model) -> ModelInfo:
+    manifest = model.manifest
+    features = [
+        FeatureInfo(
+            **feature.model_dump(),
+            allowed=feature.allowed(),
+            seen_range=[feature.low, feature.high] if feature.kind == "number" else None,
+            example=feature.example,
+        )
+        for feature in model.features
+    ]
+    return ModelInfo(
+        name=model.name,
+        description=manifest.description,
+        version=model.version,
+        live=registry.live.get(model.name, model).version,
+        versions=await versions_of(registry, model),
+        strategies=list(manifest.strategies),
+        default_strategy=manifest.default_strategy,
+        features=features,
+        target=model.target_field,
+        classes=list(model.target.classes),
+        scores={name: strategy.scores for name, strategy in manifest.strategies.items()},
+        scoring=manifest.scoring,
+        created=manifest.created,
+    )
+
+
+async def _pinned(registry: Registry, name: str, request: Request) -> Model:
+    return await registry.get(name, parse_query(request.scope["query_string"], known=("version",)).version)
+
+
+_VERSION = {"parameters": [{"name": "version", "in": "query", "schema": {"type": "integer", "minimum": 1}}]}
+
+
+@router.get("/models", summary="List the live models")
+async def list_models(handler: Authorized, request: Request) -> list[ModelInfo]:
+    parse_query(request.scope["query_string"], known=())
+    return [await _describe(handler.registry, model) for _, model in sorted(handler.registry.live.items())]
+
+
+@router.get("/models/{model}", summary="Describe a model", openapi_extra=_VERSION)
+async def get_model(handler: Authorized, model: str, request: Request) -> ModelInfo:
+    return await _describe(handler.registry, await _pinned(handler.registry, model, request))
+
+
+@router.get(
+    "/models/{model}/report", summary="Read its training report", openapi_extra=_VERSION, response_class=HTMLResponse
+)
+async def get_report(handler: Authorized, model: str, request: Request) -> HTMLResponse:
+    found = await _pinned(handler.registry, model, request)
+    report = await asyncio.to_thread(handler.registry.store.report, found.name, found.version)
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+    return HTMLResponse(report, headers={"Content-Security-Policy": policy})

@@ -1,0 +1,1 @@
+"""Features and targets: what is declared about them, and one class for each kind of value."""

@@ -1,0 +1,1 @@
+"""Encoders turn checked rows into a predictor's inputs."""

@@ -1,0 +1,1 @@
+"""Versions on disk: their files, their formats, publishing and promotion."""

@@ -1,0 +1,1 @@
+"""rowcast turns a table into a prediction API."""

@@ -1,0 +1,1 @@
+"""What users do with rowcast, as plain functions. The Python API and the command line both call them."""

@@ -1,0 +1,75 @@
+"""Finds the recipe that a name stands for, and reads its table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rowcast.app.cli.display import command
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.names import Matcher, suggestion
+from rowcast.models.errors import InvalidInputError, RefusedError
+from rowcast.models.store.store import Store
+from rowcast.models.tables.labelled import read_whole
+from rowcast.training.dataset import Dataset, read_table, to_dataset
+from rowcast.training.infer_recipe import infer_recipe
+from rowcast.training.recipe import BUILT_INS, Data, Recipe, built_in, check_name, parse_recipe, read_recipe, with_file
+from rowcast.workflows.training_options import Options
+
+
+def prepare(store: Store, name: str, options: Options) -> tuple[Recipe, Dataset]:
+    if options.data and options.target:
+        check_name(name)
+        table = read_whole(options.data, Matcher([Column(name=options.target)]), options.encoding)
+        recipe = infer_recipe(name, table, options.target, options.drop, options.category, options.task)
+        recipe = with_file(recipe, str(options.data))
+    else:
+        recipe = _find_recipe(store, name, options)
+        if options.data:
+            recipe = recipe.model_copy(update={"data": Data(file=str(options.data))})
+        if not recipe.data.file:
+            raise RefusedError(f"{name} names no table. Add --data FILE.")
+        table = read_table(recipe, options.encoding)
+    try:
+        dataset = to_dataset(recipe, table)
+    except InvalidInputError as error:
+        advice = ""
+        if any(problem.cell for problem in error.problems):
+            advice = "\nMend those cells; or " + (
+                "use --drop COL, or --category COL if the column holds categories."
+                if options.target
+                else "if they are right, work out a new recipe with --data FILE --target COL."
+            )
+        raise RefusedError(f"Cannot train on {recipe.data.file}:\n{error}{advice}") from None
+    if _is_retraining(store, name, options):
+        dataset = _still_optional(dataset, store.manifest(name).features)
+    return recipe, dataset
+
+
+def _is_retraining(store: Store, name: str, options: Options) -> bool:
+    """Whether the live version's recipe is to be used on new data."""
+    stored = store.versions(name) and (store.has_live(name) or name not in BUILT_INS)
+    return bool(stored and options.data and not options.target and not options.baseline)
+
+
+def _still_optional(dataset: Dataset, live: Sequence[Column]) -> Dataset:
+    """Callers may leave blank what the live version lets them, even if the new table happens to be complete."""
+    optional = {feature.name for feature in live if feature.optional}
+    features = (c.model_copy(update={"optional": True}) if c.name in optional else c for c in dataset.features)
+    return replace(dataset, features=tuple(features))
+
+
+def _find_recipe(store: Store, name: str, options: Options) -> Recipe:
+    if name.endswith(".toml"):
+        return read_recipe(Path(name))
+    if _is_retraining(store, name, options):
+        return parse_recipe(store.manifest(name).recipe, store.folder(name))
+    if name in BUILT_INS:
+        return built_in(name, options.baseline)
+    if store.versions(name):
+        again = command(store.root, f"train {name} --data FILE")
+        raise RefusedError(f"The store keeps no rows. To train {name} again: {again}")
+    known = sorted({*BUILT_INS, *store.names()})
+    raise RefusedError(
+        f"There is no model {name!r}; there are: {', '.join(known)}.{suggestion(name, known)} "
+        "For a new one, name the column to predict: rowcast train NAME --data FILE --target COL"
+    )
