@@ -15,7 +15,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
-from rowcast.models.columns.column import Integers
+from rowcast.models.arrays import Integers
 from rowcast.models.predictors.base import Outputs
 from rowcast.models.scores import predict_outputs, score
 from rowcast.training.dataset import Dataset, read_table, to_dataset

@@ -10,7 +10,7 @@ import timeit
 import numpy as np
 
 from rowcast.models import device
-from rowcast.models.columns.column import Floats
+from rowcast.models.arrays import Floats
 from rowcast.models.errors import RowcastError
 from rowcast.models.model import Model
 from rowcast.training.dataset import read_table, to_dataset

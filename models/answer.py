@@ -1,23 +1,30 @@
 """A batch's predictions, held as columns until a format writes them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from rowcast.models.columns.column import Floats, Integers, Mask
+from rowcast.models.arrays import Floats, Integers, Mask
+
+_FIXED_FIELDS = ("probabilities", "rule", "out_of_range", "imputed", "explanation", "explanation_base")
 
 
 @dataclass(slots=True)
 class Coded:
-    """A column with few distinct values: texts, or tuples of feature names."""
+    """A column with few distinct values, which are texts or tuples of feature names. `codes` index `values`."""
 
     codes: Integers
     values: tuple[Any, ...]
 
     def __getitem__(self, rows: slice) -> "Coded":
         return Coded(self.codes[rows], self.values)
+
+    @property
+    def holds_lists(self) -> bool:
+        return isinstance(self.values[0], tuple)
 
     def tolist(self) -> list[Any]:
         if len(self.values) == 1:
@@ -33,9 +40,14 @@ class Keyed:
     keys: tuple[str, ...]
     numbers: Floats  # (rows, keys)
 
+    def columns(self) -> dict[str, Floats]:
+        return {f"{self.prefix}_{key}": self.numbers[:, index] for index, key in enumerate(self.keys)}
+
 
 @dataclass(slots=True)
 class Explanation:
+    """In each row, the base and the contributions add up to what is explained."""
+
     base: Floats
     contributions: Keyed
 
@@ -44,17 +56,31 @@ Answer = dict[str, Floats | Coded | Keyed | Explanation]
 FlatAnswer = dict[str, Floats | Coded]
 
 
+def field_name(column: str, features: Sequence[str], classes: Sequence[str]) -> str:
+    """What a predicted column is called in an answer: its own name, unless another field has that."""
+    taken = {
+        *_FIXED_FIELDS,
+        *(f"contribution_{feature}" for feature in features),
+        *(f"probability_{label}" for label in classes),
+    }
+    return f"predicted_{column}" if column in taken else column
+
+
 def no_names(count: int) -> Coded:
+    """A column of `count` empty lists."""
     return Coded(np.zeros(count, np.int64), ((),))
 
 
 def names_where(count: int, rows: Integers, marks: Mask, names: tuple[str, ...]) -> Coded:
-    """A column of `count` rows. The given `rows` hold the names that `marks` picks for them; the rest hold none."""
-    packed = np.ascontiguousarray(marks).view(f"V{len(names)}")[:, 0].tolist()  # Each row's marks, as bytes.
-    patterns = {pattern: code for code, pattern in enumerate(dict.fromkeys(packed), 1)}
+    """A column of `count` lists. Those of the given `rows` hold the names that `marks` picks, and the rest none."""
+    # Seen as one bytes object, a row's marks can be a dictionary's key.
+    row_as_bytes = f"V{len(names)}"
+    patterns = np.ascontiguousarray(marks).view(row_as_bytes)[:, 0].tolist()
+    code_of_pattern = {pattern: code for code, pattern in enumerate(dict.fromkeys(patterns), 1)}
     codes = np.zeros(count, np.int64)
-    codes[rows] = list(map(patterns.__getitem__, packed))
-    return Coded(codes, ((), *(tuple(compress(names, pattern)) for pattern in patterns)))
+    codes[rows] = list(map(code_of_pattern.__getitem__, patterns))
+    lists = [tuple(compress(names, pattern)) for pattern in code_of_pattern]
+    return Coded(codes, ((), *lists))
 
 
 def flatten(answer: Answer) -> FlatAnswer:
@@ -63,10 +89,10 @@ def flatten(answer: Answer) -> FlatAnswer:
     for name, column in answer.items():
         if isinstance(column, Explanation):
             flat[f"{name}_base"] = column.base
-            column = column.contributions
-        if isinstance(column, Keyed):
-            flat |= {f"{column.prefix}_{key}": column.numbers[:, i] for i, key in enumerate(column.keys)}
-        elif isinstance(column, Coded) and isinstance(column.values[0], tuple):
+            flat.update(column.contributions.columns())
+        elif isinstance(column, Keyed):
+            flat.update(column.columns())
+        elif isinstance(column, Coded) and column.holds_lists:
             flat[name] = Coded(column.codes, tuple(map(" ".join, column.values)))
         else:
             flat[name] = column

@@ -14,11 +14,21 @@ Array = Any  # A numpy array or a torch tensor.
 
 @dataclass(frozen=True)
 class Device:
+    """A place where arrays live.
+
+    Attributes:
+        xp: Its array API namespace.
+        put: Moves a numpy array there.
+        get: Brings an array back as numpy.
+        block_rows: The rows of one pass. It bounds memory, and on a CPU keeps a network's layers in the cache.
+        min_rows: The smallest batch that repays the trip.
+    """
+
     xp: Any
     put: Callable[[Any], Array]
     get: Callable[[Array], Any]
-    block_rows: int  # Rows per pass: bounds memory, and on a CPU keeps a network's layers in cache.
-    min_rows: int = 0  # Smaller batches would not repay the trip.
+    block_rows: int
+    min_rows: int = 0
 
 
 CPU = Device(np, np.asarray, np.asarray, block_rows=256)
@@ -29,9 +39,13 @@ def torch_device(name: str, min_rows: int = 0) -> Device:
     import torch
 
     def put(array: Any) -> Array:
-        return torch.from_numpy(np.array(array, order="C")).to(name)  # The copy is writable, as torch needs.
+        writable = np.array(array, order="C")  # torch warns of read-only memory, such as a request's body.
+        return torch.from_numpy(writable).to(name)
 
-    return Device(xp, put, lambda tensor: tensor.cpu().numpy(), 65_536, min_rows)
+    def get(tensor: Array) -> Any:
+        return tensor.cpu().numpy()
+
+    return Device(xp, put, get, block_rows=65_536, min_rows=min_rows)
 
 
 def resolve(name: str) -> str:
@@ -40,17 +54,21 @@ def resolve(name: str) -> str:
         return name
     if not re.fullmatch(r"auto|cuda(:[0-9]{1,3})?", name):
         raise RefusedError(f"There is no device {name!r}. Use cpu, cuda, cuda:N or auto.")
-    try:
-        import torch
-
-        gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    except ModuleNotFoundError:
-        gpus = 0
+    gpus = _count_gpus()
     if name == "auto":
         return "cuda" if gpus else "cpu"
-    if int(name.partition(":")[2] or 0) >= gpus:
+    _, _, index = name.partition(":")
+    if int(index or 0) >= gpus:
         raise RefusedError(
             f"Device {name} is not available: {gpus} CUDA GPUs were found. "
             "Use --device cpu, or install a CUDA build of torch on a machine with a GPU."
         )
     return name
+
+
+def _count_gpus() -> int:
+    try:
+        import torch
+    except ModuleNotFoundError:
+        return 0
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0

@@ -8,52 +8,84 @@ MAX_PROBLEMS = 20
 
 
 class RowcastError(Exception):
+    """Something that rowcast was asked cannot be done. The message says why, and what to do about it."""
+
     status = 500
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing to change in the input. `message` never quotes a value; `cell` may, on a terminal."""
+    """One thing to change in the input.
+
+    Attributes:
+        message: What is required. It never quotes a value, so it is safe to send and to log.
+        type: A word for the kind of fault, as in FastAPI's errors.
+        row: The row's index, from 0.
+        column: The feature or parameter.
+        place: Where a person would look, such as "line 7".
+        cell: The value as it was found. It is shown only to the person who owns the table.
+        part: The part of the request: "body" or "query".
+    """
 
     message: str
     type: str = "value_error"
     row: int | None = None
     column: str | None = None
-    place: str | None = None  # As a person would find it: "line 7".
+    place: str | None = None
     cell: str | None = None
     part: str = "body"
 
     def __str__(self) -> str:
-        where = ", ".join(filter(None, [self.place, self.column and f"column {self.column!r}"]))
+        where = []
+        if self.place:
+            where.append(self.place)
+        if self.column:
+            where.append(f"column {self.column!r}")
+        if not where:
+            return self.message
         found = f" (found {self.cell[:40]!r})" if self.cell else ""
-        return f"{where}: {self.message}{found}" if where else self.message
+        return f"{', '.join(where)}: {self.message}{found}"
 
 
 class InvalidInputError(RowcastError):
+    """A request or table needs changing. `problems` holds the first MAX_PROBLEMS things that are wrong with it."""
+
     status = 422
 
     def __init__(self, problems: str | Iterable[Problem]) -> None:
-        self.problems = [Problem(problems)] if isinstance(problems, str) else [*islice(problems, MAX_PROBLEMS)]
+        if isinstance(problems, str):
+            problems = [Problem(problems)]
+        self.problems = list(islice(problems, MAX_PROBLEMS))
         super().__init__("\n".join(map(str, self.problems)))
 
 
 class NotFoundError(RowcastError):
+    """There is no such model or version."""
+
     status = 404
 
 
 class TooLargeError(RowcastError):
+    """A request is past a limit on its bytes or rows."""
+
     status = 413
 
 
 class UnauthorizedError(RowcastError):
+    """The API key is missing or wrong."""
+
     status = 401
 
 
 class StalledError(RowcastError):
+    """A body stopped arriving, or came too slowly."""
+
     status = 408
 
 
 class OverloadedError(RowcastError):
+    """The server has no room for the request now, and may have in a moment."""
+
     status = 503
 
 

@@ -1,64 +1,91 @@
-"""A version in memory: checks a matrix of rows, and answers it by any of its strategies."""
+"""A version in memory: it checks a matrix of rows, and answers it by any of its strategies."""
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from rowcast.models.answer import Answer, Coded, Explanation, Keyed, names_where, no_names
+from rowcast.models.answer import Answer, Coded, Explanation, Keyed, field_name, names_where, no_names
+from rowcast.models.arrays import Floats
 from rowcast.models.columns.checks import Checks, all_pass, failing_rows, seen_bounds
-from rowcast.models.columns.column import Floats
-from rowcast.models.columns.names import Matcher, suggestion
+from rowcast.models.columns.matcher import Matcher
+from rowcast.models.columns.names import suggestion
 from rowcast.models.device import CPU, Device
+from rowcast.models.encoders.filler import Filler
 from rowcast.models.errors import InvalidInputError, Problem
 from rowcast.models.interval import HalfWidth
 from rowcast.models.manifest import Manifest
-from rowcast.models.predictors import KINDS
-from rowcast.models.predictors.base import Context, Outputs, Parts, Predictor
+from rowcast.models.parts import Part
+from rowcast.models.predictors import build_predictors
+from rowcast.models.predictors.base import Outputs, Predictor
 from rowcast.models.shapley import Shapley
 
-_LIGHT_COST = 200  # Up to here a predictor has so little to hold that larger blocks are quicker.
-_ROW_COST, _FEATURE_COST = 500, 100  # Moving numbers about, in multiply-adds: it is bound by memory.
-_RESERVED = ("probabilities", "rule", "out_of_range", "imputed", "explanation", "explanation_base")
+# A predictor this cheap holds so little for each row that larger blocks still fit in the cache, and are quicker.
+_LIGHT_COST = 200
+_LIGHT_BLOCKS = 64
 
-
-def _bound(apply: np.ufunc, limit: float | None) -> Callable[[Floats], Floats]:
-    array = np.array(limit)
-    return np.asarray if limit is None else lambda value: apply(value, array)
+# What it costs to move a row and each of its features through memory, counted as multiply-adds.
+_ROW_COST = 500
+_FEATURE_COST = 100
 
 
 class Model:
+    """One version of a model, ready to predict. It never changes, so threads may share it.
+
+    Args:
+        name: The model's name in its store.
+        version: The version's number, or 0 if it has not been published.
+        manifest: Its features, target and strategies.
+        parts: What was fitted for each strategy.
+        gpu: Where batches of `gpu.min_rows` or more are run. All others run on the CPU.
+    """
+
     def __init__(
-        self, name: str, version: int, manifest: Manifest, parts: dict[str, Parts], gpu: Device | None = None
+        self,
+        name: str,
+        version: int,
+        manifest: Manifest,
+        parts: dict[str, Part],
+        gpu: Device | None = None,
     ) -> None:
-        self.name, self.version, self.manifest, self.parts, self.gpu = name, version, manifest, parts, gpu
-        self.features, self.target = features, target = manifest.features, manifest.target
-        self.names = tuple(feature.name for feature in features)
-        self.checks, self.matcher = Checks(features), Matcher(features)
-        self.predictors = self._build(CPU)
-        self._gpu_predictors = self._build(gpu) if gpu else {}
-        self.typical = np.array([[feature.typical for feature in features]])
-        self._seen = Checks(features, list(map(seen_bounds, features)))
-        self._imputes = any(feature.optional for feature in features)
+        self.name = name
+        self.version = version
+        self.manifest = manifest
+        self.parts = parts
+        self.gpu = gpu
+
+        self.features = manifest.features
+        self.names = tuple(feature.name for feature in self.features)
+        self.matcher = Matcher(self.features)
+        self.checks = Checks(self.features)
+        self._seen = Checks(self.features, [seen_bounds(feature) for feature in self.features])
+        self.fill = Filler(self.features)
+        self.typical = self.fill.typical
+        self._takes_blanks = any(feature.optional for feature in self.features)
+
+        self.predictors = build_predictors(manifest, parts, CPU)
+        self._gpu_predictors = build_predictors(manifest, parts, gpu) if gpu else {}
+
+        self.target = target = manifest.target
         self._classes = target.classes
-        self._floored, self._capped = _bound(np.maximum, target.minimum), _bound(np.minimum, target.maximum)
-        self._half_widths = {name: HalfWidth(s.interval) for name, s in manifest.strategies.items() if s.interval}
-        self.target_field = self._field(target.name)
-        self._low_field, self._high_field = f"{self.target_field}_low", f"{self.target_field}_high"
-        self.class_field = self._field(target.label.name) if target.label else self.target_field
+        self._floored = _limiter(np.maximum, target.minimum)
+        self._capped = _limiter(np.minimum, target.maximum)
+        self._half_widths = {
+            name: HalfWidth(strategy.interval) for name, strategy in manifest.strategies.items() if strategy.interval
+        }
 
-    def _build(self, device: Device) -> dict[str, Predictor]:
-        context = Context(self.features, self.target.classes, device)
-        return {name: KINDS[s.kind](self.parts[name], context) for name, s in self.manifest.strategies.items()}
+        self.target_field = field_name(target.name, self.names, self._classes)
+        self._class_field = field_name((target.label or target).name, self.names, self._classes)
+        self._low_field = f"{self.target_field}_low"
+        self._high_field = f"{self.target_field}_high"
 
-    def _field(self, name: str) -> str:
-        """The answer's name for a predicted column."""
-        taken = (*_RESERVED, *(f"contribution_{feature}" for feature in self.names))
-        taken += tuple(f"probability_{label}" for label in self._classes)
-        return f"predicted_{name}" if name in taken else name
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process, such as one of joblib's or Dask's, gets the plain data and builds the rest for its CPU."""
+        return Model, (self.name, self.version, self.manifest, self.parts)
 
     def strategy(self, name: str | None) -> str:
-        """The strategy that a caller means."""
+        """The strategy that a caller means: the default for None. An unknown name raises InvalidInputError."""
         if name is None:
             return self.manifest.default_strategy
         if name not in self.predictors:
@@ -68,78 +95,130 @@ class Model:
         return name
 
     def predict(self, x: Floats, strategy: str, explain: bool = False) -> Answer:
-        if x.shape[1:] != (len(self.names),):  # numpy would broadcast one column into a plausible answer.
+        """Checks the rows, fills their blanks, and predicts them.
+
+        Args:
+            x: (rows, features), as each feature's `type.parse` gives entries. It is not changed.
+            strategy: A name that `Model.strategy` has returned.
+            explain: Whether to add each feature's contribution, where the strategy gives a number to explain.
+
+        Returns:
+            The answer's fields in order, each a column with an entry for each row.
+
+        Raises:
+            InvalidInputError: Some value is not allowed. Its problems name the rows and features.
+        """
+        if x.shape[1:] != (len(self.names),):
+            # Without this, numpy would broadcast a single column into a plausible answer.
             raise ValueError(f"Expected {len(self.names)} columns, got an array of shape {x.shape}")
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
         out_of_range = self._screen(x)
-        if self._imputes:
-            blank = np.isnan(x)
-            x = np.where(blank, self.typical, x)
-        outputs = self.run(x, strategy)
+        filled = self.fill(x) if self._takes_blanks else x
+        outputs = self.run(filled, strategy)
 
         answer: Answer = {}
         if "value" in outputs:
-            value = answer[self.target_field] = self.bounded(outputs["value"])
+            value = self.bounded(outputs["value"])
+            answer[self.target_field] = value
             if strategy in self._half_widths:
                 half_width = self._half_widths[strategy](value)
                 answer[self._low_field] = self._floored(value - half_width)
                 answer[self._high_field] = self._capped(value + half_width)
         if "class" in outputs:
-            answer[self.class_field] = Coded(outputs["class"], self._classes)
+            answer[self._class_field] = Coded(outputs["class"], self._classes)
         if "probabilities" in outputs:
             answer["probabilities"] = Keyed("probability", self._classes, outputs["probabilities"])
         if "rule" in outputs:
             answer["rule"] = Coded(outputs["rule"], self.predictors[strategy].rules)
         answer["out_of_range"] = out_of_range
-        if self._imputes:
-            rows = failing_rows(~blank)
-            answer["imputed"] = names_where(len(x), rows, blank[rows], self.names)
-        if explain and ("value" in outputs or "probabilities" in outputs):
-            answer["explanation"] = self._explain(x, strategy, outputs)
+        if self._takes_blanks:
+            answer["imputed"] = self._blanks(x)
+        if explain and "value" in outputs:
+            answer["explanation"] = self._explain_value(filled, strategy, outputs["value"])
+        elif explain and "probabilities" in outputs:
+            answer["explanation"] = self._explain_class(filled, strategy, outputs["class"])
         return answer
 
-    def _screen(self, x: Floats) -> Coded:
-        """Refuses impossible values, and names the unusual ones. What training saw needs no second look."""
-        seen = self._seen.allowed(x)
-        if all_pass(seen):
-            return no_names(len(x))
-        rows = failing_rows(seen)
-        if not all_pass(self.checks.allowed(x.T.take(rows, axis=1).T)):
-            raise InvalidInputError(problem for _, _, problem in self.checks.problems(x, self.checks.allowed(x)))
-        return names_where(len(x), rows, ~seen[rows], self.names)
+    def run(self, x: Floats, strategy: str) -> Outputs:
+        """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
+        if self.gpu and len(x) >= self.gpu.min_rows:
+            return _run_in_blocks(self._gpu_predictors[strategy], self.gpu, x)
+        predictor = self.predictors[strategy]
+        if len(x) <= CPU.block_rows:
+            return predictor.predict(x)
+        return _run_in_blocks(predictor, CPU, x)
+
+    def bounded(self, value: Floats) -> Floats:
+        """The numbers, kept within what the target can be."""
+        return self._capped(self._floored(value))
 
     def work(self, strategy: str, explain: bool) -> int:
         """Roughly the multiply-adds that a row takes."""
         once = self.predictors[strategy].cost + _ROW_COST + _FEATURE_COST * len(self.names)
         return once * self._shapley.steps if explain else once
 
-    def run(self, x: Floats, strategy: str) -> Outputs:
-        """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
-        on_gpu = self.gpu if self.gpu and len(x) >= self.gpu.min_rows else None
-        device, predictor = on_gpu or CPU, (self._gpu_predictors if on_gpu else self.predictors)[strategy]
-        size = device.block_rows * (1 if predictor.cost > _LIGHT_COST else 64)
-        if not on_gpu and len(x) <= size:
-            return predictor.predict(x)
-        blocks = [predictor.predict(device.put(x[start : start + size])) for start in range(0, len(x) or 1, size)]
-        return {name: np.concatenate([device.get(block[name]) for block in blocks]) for name in blocks[0]}
+    def _screen(self, x: Floats) -> Coded:
+        """Refuses impossible values, and names each row's features that are out of range."""
+        seen = self._seen.allowed(x)
+        if all_pass(seen):
+            return no_names(len(x))
+        # What training saw is allowed, so only the other rows need the second check.
+        rows = failing_rows(seen)
+        unusual = x.T.take(rows, axis=1).T
+        if not all_pass(self.checks.allowed(unusual)):
+            raise InvalidInputError(self.checks.problems(x))
+        return names_where(len(x), rows, ~seen[rows], self.names)
 
-    def bounded(self, value: Floats) -> Floats:
-        """The numbers, kept within what the target can be."""
-        return self._capped(self._floored(value))
+    def _blanks(self, x: Floats) -> Coded:
+        """Names each row's features that are blank."""
+        blank = np.isnan(x)
+        rows = failing_rows(~blank)
+        return names_where(len(x), rows, blank[rows], self.names)
 
     @cached_property
     def _shapley(self) -> Shapley:
         return Shapley(np.array(self.manifest.background))
 
-    def _explain(self, x: Floats, strategy: str, outputs: Outputs) -> Explanation:
-        key = "value" if "value" in outputs else "probabilities"
-        output = np.zeros(len(x), np.int64) if key == "value" else outputs["class"]
-        base, contributions = self._shapley.explain(lambda points: self.run(points, strategy)[key], x, output)
-        if key == "value":
-            # Where a bound stopped the prediction, the contributions shrink alike to reach it.
-            raw, value = outputs["value"], self.bounded(outputs["value"])
-            unbounded = raw - base
-            base = self.bounded(base)
-            stopped = (unbounded != value - base) & (unbounded != 0)
-            contributions[stopped] *= ((value - base)[stopped] / unbounded[stopped])[:, None]
+    def _explain_class(self, x: Floats, strategy: str, classes: Any) -> Explanation:
+        def probabilities(points: Floats) -> Any:
+            return self.run(points, strategy)["probabilities"]
+
+        base, contributions = self._shapley.explain(probabilities, x, classes)
         return Explanation(base, Keyed("contribution", self.names, contributions))
+
+    def _explain_value(self, x: Floats, strategy: str, value: Floats) -> Explanation:
+        def values(points: Floats) -> Any:
+            return self.run(points, strategy)["value"]
+
+        base, contributions = self._shapley.explain(values, x, np.zeros(len(x), np.int64))
+
+        # Where a bound has stopped the prediction, the contributions shrink alike so that they still add up to it.
+        change = value - base
+        bounded_base = self.bounded(base)
+        bounded_change = self.bounded(value) - bounded_base
+        stopped = (change != bounded_change) & (change != 0)
+        shrinkage = bounded_change[stopped] / change[stopped]
+        contributions[stopped] *= shrinkage[:, None]
+        return Explanation(bounded_base, Keyed("contribution", self.names, contributions))
+
+
+def _limiter(apply: np.ufunc, limit: float | None) -> Callable[[Floats], Floats]:
+    """A function that holds numbers to the limit, if there is one."""
+    if limit is None:
+        return np.asarray
+    as_array = np.array(limit)  # numpy would convert a float at every call.
+    return lambda value: apply(value, as_array)
+
+
+def _run_in_blocks(predictor: Predictor, device: Device, x: Floats) -> Outputs:
+    size = device.block_rows
+    if predictor.cost <= _LIGHT_COST:
+        size *= _LIGHT_BLOCKS
+    # An empty matrix is one block too, so that the outputs have their keys and shapes.
+    starts = range(0, len(x) or 1, size)
+    blocks = [predictor.predict(device.put(x[start : start + size])) for start in starts]
+    outputs = {}
+    for name in blocks[0]:
+        pieces = [device.get(block[name]) for block in blocks]
+        outputs[name] = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+    return outputs

@@ -1,32 +1,48 @@
 """How well predictions match what really happened."""
 
-from typing import Any
-
 import numpy as np
 
-from rowcast.models.columns.column import Floats, Integers
+from rowcast.models.arrays import Floats, Integers
 from rowcast.models.model import Model
 from rowcast.models.predictors.base import Outputs
+
+_SMALLEST_PROBABILITY = 1e-15  # Without a floor, one sure mistake would make the log loss infinite.
 
 
 def predict_outputs(model: Model, x: Floats, strategy: str) -> Outputs:
     """What is scored: the outputs as a caller would get them, with blanks filled and bounds applied."""
-    outputs = model.run(np.where(np.isnan(x), model.typical, x), strategy)
-    return outputs | {"value": model.bounded(outputs["value"])} if "value" in outputs else outputs
+    outputs = model.run(model.fill(x), strategy)
+    if "value" in outputs:
+        outputs["value"] = model.bounded(outputs["value"])
+    return outputs
 
 
 def score(outputs: Outputs, values: Floats | None, classes: Integers | None) -> dict[str, float]:
     """Every measure that applies. A class that the model does not know (-1) counts as missed."""
-    scores: dict[str, Any] = {}
+    scores = {}
     if values is not None and "value" in outputs:
-        errors = outputs["value"] - values
-        mse = np.mean(errors**2)
-        scores |= {"mse": mse, "rmse": np.sqrt(mse), "mae": np.mean(np.abs(errors))}
-        if values.var() > 0:
-            scores["r2"] = 1 - mse / values.var()
+        scores.update(_score_values(outputs["value"], values))
     if classes is not None and "class" in outputs:
-        scores["accuracy"] = np.mean(outputs["class"] == classes)
+        scores["accuracy"] = float(np.mean(outputs["class"] == classes))
         if "probabilities" in outputs:
-            given = np.where(classes < 0, 0, outputs["probabilities"][np.arange(len(classes)), classes])
-            scores["log_loss"] = -np.mean(np.log(np.maximum(given, 1e-15)))
-    return {name: float(value) for name, value in scores.items()}
+            scores["log_loss"] = log_loss(outputs["probabilities"], classes)
+    return scores
+
+
+def log_loss(probabilities: Floats, classes: Integers) -> float:
+    of_actual_class = probabilities[np.arange(len(classes)), classes]
+    given = np.where(classes < 0, 0, of_actual_class)
+    return float(-np.mean(np.log(np.maximum(given, _SMALLEST_PROBABILITY))))
+
+
+def _score_values(predicted: Floats, actual: Floats) -> dict[str, float]:
+    errors = predicted - actual
+    mse = np.mean(errors**2)
+    scores = {
+        "mse": float(mse),
+        "rmse": float(np.sqrt(mse)),
+        "mae": float(np.mean(np.abs(errors))),
+    }
+    if actual.var() > 0:
+        scores["r2"] = float(1 - mse / actual.var())
+    return scores

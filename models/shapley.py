@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rowcast.models.columns.column import Floats, Integers
+from rowcast.models.arrays import Floats, Integers
 
 _STEPS = 288  # Predictions per explained row, unless one pair of walks per typical row needs more.
 _BLOCK_CELLS = 500_000
@@ -19,33 +19,42 @@ Score = Callable[[Floats], Floats]
 
 class Shapley:
     def __init__(self, background: Floats) -> None:
-        typical, features = background.shape
-        pairs = max(1, min(_STEPS // (2 * typical * features), features))
+        typical_rows, features = background.shape
+        affordable_pairs = _STEPS // (2 * typical_rows * features)
+        pairs = max(1, min(affordable_pairs, features))
+
         # RandomState's stream is frozen, so explanations do not change with numpy's version.
         random = np.random.RandomState(0)
-        ranks = np.array([random.permutation(features) for _ in range(typical * pairs)])
-        self._ranks = np.concatenate([ranks, features - 1 - ranks])  # (walks, features): when each switches
-        self._starts = np.tile(background, (2 * pairs, 1))  # (walks, features)
+        forwards = np.array([random.permutation(features) for _ in range(typical_rows * pairs)])
+        backwards = features - 1 - forwards
+
+        # Both are (walks, features): the step at which each feature switches, and its value until then.
+        self._ranks = np.concatenate([forwards, backwards])
+        self._starts = np.tile(background, (2 * pairs, 1))
         self.steps = len(self._ranks) * (features + 1)  # Predictions per explained row.
 
     def explain(self, score: Score, x: Floats, output: Integers) -> tuple[Floats, Floats]:
         """Each row's base and contributions to its own `output` among the columns that `score` returns."""
-        base, contributions = np.empty(len(x)), np.empty(x.shape)
+        base = np.empty(len(x))
+        contributions = np.empty(x.shape)
         size = max(1, _BLOCK_CELLS // (self.steps * x.shape[1]))
         for start in range(0, len(x), size):
             rows = slice(start, start + size)
-            paths = np.concatenate([*self._walk(score, x[rows], output[rows])], axis=2)
+            stretches = list(self._walk(score, x[rows], output[rows]))
+            paths = np.concatenate(stretches, axis=2)  # (rows, walks, steps)
+            credits = np.take_along_axis(np.diff(paths), self._ranks[None], axis=2)  # (rows, walks, features)
             base[rows] = paths[:, :, 0].mean(axis=1)
-            contributions[rows] = np.take_along_axis(np.diff(paths), self._ranks[None], axis=2).mean(axis=1)
+            contributions[rows] = credits.mean(axis=1)
         return base, contributions
 
     def _walk(self, score: Score, x: Floats, output: Integers) -> Iterator[Floats]:
-        """The scores along the walks, (rows, walks, steps), in stretches: one wide row alone could take gigabytes."""
+        """The scores along the walks, some steps at a time: all the steps of one wide row could take gigabytes."""
         walks, features = self._ranks.shape
         size = max(1, _BLOCK_CELLS // self._ranks.size)
         for start in range(0, features + 1, size):
             steps = np.arange(start, min(start + size, features + 1))
             switched = self._ranks[:, None, :] < steps[:, None]  # (walks, steps, features)
             points = np.where(switched, x[:, None, None, :], self._starts[:, None, :])
-            scores = score(points.reshape(-1, features)).reshape(len(x), walks, len(steps), -1)
+            scores = score(points.reshape(-1, features))
+            scores = scores.reshape(len(x), walks, len(steps), -1)
             yield scores[np.arange(len(x)), :, :, output]

@@ -9,10 +9,11 @@ from typing import Any, Self
 import tomli_w
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from rowcast.models.columns.column import Column, Record, Target
+from rowcast.models.columns.column import Column, Target
 from rowcast.models.columns.names import fold, snake_case
 from rowcast.models.errors import RecipeError
 from rowcast.models.manifest import NAME_PATTERN
+from rowcast.models.record import Record
 from rowcast.training.fitters import AnyFitter
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -48,18 +49,8 @@ class Recipe(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        target = self.target
-        columns = [*self.features, target, *([target.label] if target.label else [])]
-        for column in columns:
-            if not column.name or column.name != snake_case(column.name):
-                raise ValueError(f"write the name {column.name!r} in snake_case, as {snake_case(column.name)!r}")
-        spellings = Counter(s for c in columns for s in {fold(c.name), *(() if c.exact else map(fold, c.aliases))})
-        if repeated := [spelling for spelling, uses in spellings.items() if uses > 1]:
-            raise ValueError(f"two columns answer to the name {repeated[0]!r}")
-        if target.kind == "boolean" or (target.label and (target.kind, target.label.kind) != ("number", "category")):
-            raise ValueError('a target\'s kind is "number" or "category", and only a number has a label, a "category"')
-        if target.derive and (not target.label or target.derive.terms.keys() - {f.name for f in self.features}):
-            raise ValueError("`derive` needs a `[target.label]`, and terms that are features")
+        _check_column_names([*self.features, *self.target.columns])
+        _check_target(self.target, self.features)
         for name in self.strategies:
             check_name(name)
         if self.default_strategy not in (None, *self.strategies):
@@ -68,6 +59,28 @@ class Recipe(Record):
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_defaults=True))
+
+
+def _check_column_names(columns: list[Column]) -> None:
+    uses: Counter[str] = Counter()
+    for column in columns:
+        if not column.name or column.name != snake_case(column.name):
+            raise ValueError(f"write the name {column.name!r} in snake_case, as {snake_case(column.name)!r}")
+        spellings = [column.name] if column.exact else [column.name, *column.aliases]
+        uses.update({fold(spelling) for spelling in spellings})
+    for spelling, count in uses.items():
+        if count > 1:
+            raise ValueError(f"two columns answer to the name {spelling!r}")
+
+
+def _check_target(target: Target, features: tuple[Column, ...]) -> None:
+    kinds = [column.kind for column in target.columns]
+    if kinds not in (["number"], ["category"], ["number", "category"]):
+        raise ValueError('a target\'s kind is "number" or "category", and only a number has a label, a "category"')
+    if target.derive:
+        unknown_terms = target.derive.terms.keys() - {feature.name for feature in features}
+        if unknown_terms or not target.label:
+            raise ValueError("`derive` needs a `[target.label]`, and terms that are features")
 
 
 def check_name(name: str) -> str:
@@ -79,11 +92,15 @@ def check_name(name: str) -> str:
 
 
 def parse_recipe(document: dict[str, Any], origin: object) -> Recipe:
+    """`origin` is what an error calls the document."""
     try:
         return Recipe.model_validate(document)
     except ValidationError as error:
-        faults = (f"  {'.'.join(map(str, fault['loc'])) or 'recipe'}: {fault['msg']}" for fault in error.errors())
-        raise RecipeError("\n".join([f"{origin} is not a valid recipe:", *faults])) from None
+        lines = [f"{origin} is not a valid recipe:"]
+        for fault in error.errors():
+            key = ".".join(map(str, fault["loc"])) or "recipe"
+            lines.append(f"  {key}: {fault['msg']}")
+        raise RecipeError("\n".join(lines)) from None
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -92,13 +109,16 @@ def read_recipe(path: Path) -> Recipe:
         recipe = parse_recipe(tomllib.loads(path.read_text("utf-8-sig")), path)
     except ValueError as error:
         raise RecipeError(f"{path} is not TOML in UTF-8: {error}") from None
-    file = recipe.data.file and str(path.resolve().parent / recipe.data.file)
-    return with_file(recipe, file)
+    if not recipe.data.file:
+        return recipe
+    return with_file(recipe, str(path.resolve().parent / recipe.data.file))
 
 
 def with_file(recipe: Recipe, file: str) -> Recipe:
-    return recipe.model_copy(update={"data": recipe.data.model_copy(update={"file": file})})
+    data = recipe.data.model_copy(update={"file": file})
+    return recipe.model_copy(update={"data": data})
 
 
 def built_in(name: str, baseline: bool = False) -> Recipe:
-    return read_recipe(RECIPES / ("baseline" if baseline else "") / f"{name}.toml")
+    folder = RECIPES / "baseline" if baseline else RECIPES
+    return read_recipe(folder / f"{name}.toml")

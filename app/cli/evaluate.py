@@ -6,7 +6,8 @@ from rowcast.app.cli.display import print_scores, say
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.scores import predict_outputs, score
 from rowcast.models.store.store import Store
-from rowcast.models.tables.labelled import expected_columns, read_labelled, read_whole
+from rowcast.models.tables.files import read_whole
+from rowcast.models.tables.labelled import expected_columns, read_labelled
 
 
 def run(root: Path, name: str, file: Path, versions: list[int], encoding: str | None) -> None:

@@ -18,10 +18,12 @@ from rowcast.models.answer import flatten
 from rowcast.models.columns.names import beside
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem, RefusedError
 from rowcast.models.model import Model
-from rowcast.models.tables.files import read_file
+from rowcast.models.tables.answers import is_writable, kept_columns, to_frame, with_kept
+from rowcast.models.tables.files import read_blocks
+from rowcast.models.tables.header import find_named
 from rowcast.models.tables.matrix import Decoded, MatrixReader
 from rowcast.models.tables.table import Table
-from rowcast.models.tables.writing import is_writable, kept_columns, table_file, to_frame
+from rowcast.models.tables.writing import table_file
 
 
 def run(
@@ -48,8 +50,8 @@ def run(
         write = stack.enter_context(table_file(output or stack.enter_context(_then_to_stdout())))
         reject = stack.enter_context(table_file(rejects)) if rejects else None
         progress = stack.enter_context(progress_bar("Scoring"))
-        for table in read_file(file, model.matcher, encoding):
-            kept = kept_columns(table, {name: table.position(name, "--keep") for name in keep})
+        for table in read_blocks(file, model.matcher, encoding):
+            kept = kept_columns(table, {name: find_named(table.header, name, "--keep") for name in keep})
             decoded = reader.read(table)
             x, good = decoded.x, decoded.good
             if reject:
@@ -60,7 +62,7 @@ def run(
             if len(problems) >= MAX_PROBLEMS:
                 break
             if not problems:
-                write(to_frame(flatten(model.predict(x, strategy, explain)), kept))
+                write(with_kept(to_frame(flatten(model.predict(x, strategy, explain))), kept))
             scored, rejected = scored + len(x), rejected + len(table) - len(x)
             progress(table.done, 1)
         if problems:

@@ -9,8 +9,9 @@ import numpy as np
 
 from rowcast.app.http.replies import Headers, Reply
 from rowcast.models.answer import Answer, FlatAnswer, flatten
-from rowcast.models.columns.column import Column, Floats
-from rowcast.models.columns.names import Matcher
+from rowcast.models.arrays import Floats
+from rowcast.models.columns.column import Column
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, Problem, TooLargeError
 
 JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"

@@ -13,9 +13,9 @@ from rowcast.app.formats.base import Rows, kept_positions, too_many_rows
 from rowcast.app.settings import Settings
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from rowcast.models.model import Model
+from rowcast.models.tables.answers import kept_columns
 from rowcast.models.tables.matrix import MatrixReader
 from rowcast.models.tables.text import read_text
-from rowcast.models.tables.writing import kept_columns
 
 _NUMBER_FIELD = re.compile(rb'[,;\t|][ "]?-?[0-9][0-9.]{0,30}(?:[",;\t|]|$)')
 

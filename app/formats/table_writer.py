@@ -9,7 +9,8 @@ import polars as pl
 from rowcast.app.formats.base import CSV, Rows, shares
 from rowcast.app.http.replies import Headers, Reply
 from rowcast.models.answer import Answer
-from rowcast.models.tables.writing import to_frame, write_csv
+from rowcast.models.tables.answers import to_frame, with_kept
+from rowcast.models.tables.writing import write_csv
 
 
 def _as_series(cells: pl.Series | list[object]) -> pl.Series:
@@ -29,7 +30,7 @@ class TableWriter:
         replies = []
         for rows, columns in shares(answer, requests):
             kept = {name: _as_series(cells) for name, cells in (rows.kept or {}).items()}
-            frame, body = to_frame(columns, kept), io.BytesIO()
+            frame, body = with_kept(to_frame(columns), kept), io.BytesIO()
             if self.media_type == CSV:
                 write_csv(frame, body)
             else:  # Many Arrow libraries cannot read polars' newer string views.

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
-from rowcast.models.columns.column import TRUTH
 from rowcast.models.columns.names import suggestion
+from rowcast.models.columns.spellings import TRUTH
 from rowcast.models.errors import InvalidInputError, Problem
 
 _PARAMETERS = ("strategy", "version", "explain", "keep")

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from rowcast.models.answer import Coded, Explanation, Keyed
-from rowcast.models.columns.column import MAX_MAGNITUDE, Feature
+from rowcast.models.arrays import MAX_MAGNITUDE
+from rowcast.models.columns.column import Feature
 from rowcast.models.model import Model
 
 Schema = dict[str, Any]
@@ -32,7 +33,7 @@ def _seen(feature: Feature) -> str:
     elif feature.kind == "boolean":
         values = "true or false"
     else:
-        values = feature.allowed() if feature.choices else f"{feature.low:g} to {feature.high:g}"
+        values = feature.type.allowed() if feature.choices else f"{feature.low:g} to {feature.high:g}"
     return values + "; may be null" * feature.optional
 
 

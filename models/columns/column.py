@@ -1,55 +1,32 @@
-"""A model's features and target, and how one value of them becomes a number.
+"""What a recipe declares about a column, and what a version adds to that."""
 
-Rows travel as a float64 matrix. In it a category is its index (UNSEEN if it has none), a blank is NaN, and
-anything unreadable is INVALID, so that one check of the matrix serves every format.
-"""
-
-import math
-import re
-import unicodedata
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Literal
+from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import field_validator
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from rowcast.models.columns.base import ColumnType
+from rowcast.models.columns.boolean import Boolean
+from rowcast.models.columns.category import Category
+from rowcast.models.columns.number import Number
+from rowcast.models.record import Record
 
-BLANK, INVALID, UNSEEN = math.nan, math.inf, -1.0
-MAX_MAGNITUDE = 1e15
-FEW_ROWS = 64  # Up to here a call to numpy or polars costs more than the work that it does.
-_LONGEST_VALUE = 400  # Longer text is no number, and is not normalised: that can take quadratic time.
-
-NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
-BLANK_MARKS = frozenset({"", "?", "n/a", "#n/a", "<na>", "null"})
-# Blanks among numbers, but among words they may be words: NA is Namibia.
-BLANK_WORDS = frozenset({"na", "none", "-", "."})
-TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
-
-
-class Record(BaseModel):
-    """The base of all that recipes and manifests hold: immutable, finite, and strict about typos."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-def category_key(text: str) -> str:
-    """What spellings of one category share. Case is kept: labels are never folded."""
-    if len(text) > _LONGEST_VALUE:
-        return text.strip()
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", " ".join(text.split())))
+# The kinds of column, by the names that recipes and manifests use.
+KINDS: dict[str, type[ColumnType]] = {
+    "number": Number,
+    "boolean": Boolean,
+    "category": Category,
+}
 
 
 class Column(Record):
-    """What a recipe declares about a column."""
+    """What a recipe declares about a column. All that depends on its kind is in its `type`."""
 
     name: str
-    kind: Literal["number", "boolean", "category"] = "number"
+    kind: str = "number"
     aliases: tuple[str, ...] = ()
-    exact: bool = False  # Match only the name and aliases as they are written.
+    exact: bool = False  # The name and aliases match only as they are written.
     description: str = ""
     unit: str = ""
     optional: bool = False
@@ -59,53 +36,25 @@ class Column(Record):
     choices: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
 
+    @field_validator("kind")
+    @classmethod
+    def _is_registered(cls, kind: str) -> str:
+        if kind not in KINDS:
+            raise ValueError(f"it must be one of {', '.join(map(repr, KINDS))}")
+        return kind
+
     @cached_property
-    def codes(self) -> dict[str, float]:
-        return {category_key(category): float(code) for code, category in enumerate(self.categories)}
+    def type(self) -> ColumnType:
+        return KINDS[self.kind](self)
 
-    def encode(self, value: object) -> float:
-        """The matrix entry for a value from JSON or a table."""
-        if isinstance(value, str):
-            return self._encode_category(value) if self.kind == "category" else self._encode_text(value)
-        if value is None:
-            return BLANK
-        if isinstance(value, bool):
-            return INVALID if self.kind == "number" else self.encode(str(value).lower())
-        if not isinstance(value, int | float) or not abs(value) <= MAX_MAGNITUDE:
-            return INVALID
-        return self._encode_category(str(value)) if self.kind == "category" else float(value)
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        # pydantic copies the cached type too, which would go on reading values as the original does.
+        vars(copy).pop("type", None)
+        return copy
 
-    def _encode_text(self, text: str) -> float:
-        if len(text) > _LONGEST_VALUE:
-            return INVALID
-        text = text.strip().lower()
-        if NUMBER.fullmatch(text):
-            return float(text)
-        if text in BLANK_MARKS or text in BLANK_WORDS:
-            return BLANK
-        return TRUTH.get(text, INVALID) if self.kind == "boolean" else INVALID
-
-    def _encode_category(self, text: str) -> float:
-        code = self.codes.get(text)
-        if code is not None:
-            return code
-        key = category_key(text)
-        blank = key.lower() in BLANK_MARKS or (key == "NA" and self.optional)
-        return self.codes.get(key, BLANK if blank else UNSEEN)
-
-    def allowed(self) -> str:
-        """What a value must be, to finish the sentence "Must be ..."."""
-        if self.kind == "category":
-            return f"text, such as {', '.join(map(repr, self.categories[:5]))}"
-        if self.kind == "boolean":
-            return "true or false (yes or no, 1 or 0)"
-        if self.choices:
-            return " or ".join(f"{choice:g}" for choice in self.choices)
-        if (self.above, self.minimum, self.maximum) == (None, None, None):
-            return f"a number no larger than {MAX_MAGNITUDE:g} in size"
-        low = f"of at least {-MAX_MAGNITUDE if self.minimum is None else self.minimum:g}"
-        low = low if self.above is None else f"above {self.above:g}"
-        return f"a number {low} and at most {MAX_MAGNITUDE if self.maximum is None else self.maximum:g}"
+    def as_optional(self) -> Self:
+        return self.model_copy(update={"optional": True})
 
 
 class Feature(Column):
@@ -113,13 +62,11 @@ class Feature(Column):
 
     low: float
     high: float
-    typical: float  # The median or commonest value: it fills blanks, and is the example.
+    typical: float  # It fills blanks, and is the example in the docs.
 
     @property
     def example(self) -> float | bool | str:
-        if self.kind == "category":
-            return self.categories[int(self.typical)]
-        return bool(self.typical) if self.kind == "boolean" else self.typical
+        return self.type.value(self.typical)
 
 
 class ClassFormula(Record):
@@ -133,12 +80,18 @@ class Target(Column):
     """What is predicted. A numeric target may have a `label`: the class that a formula goes through."""
 
     label: Column | None = None
-    derive: ClassFormula | None = None  # Stands in where a table lacks the target's column.
+    derive: ClassFormula | None = None  # It computes the target where a table lacks that column.
 
     @property
     def class_column(self) -> Column | None:
-        return self if self.kind == "category" else self.label
+        """The column that holds classes, if there is one."""
+        return self if self.type.is_coded else self.label
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.class_column.categories if self.class_column else ()
+
+    @property
+    def columns(self) -> list[Column]:
+        """The target, and its label if it has one."""
+        return [self, self.label] if self.label else [self]

@@ -1,40 +1,69 @@
 """What every kind of predictor is given, and what it gives back."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
+from rowcast.models.arrays import Floats
 from rowcast.models.columns.column import Feature
 from rowcast.models.device import Array, Device
+from rowcast.models.parts import Part
+from rowcast.models.predictors.descriptions import Description
 
-# A fitted predictor as it is stored: arrays under "NAME.safetensors", plain data under "NAME.json".
-Parts = dict[str, dict[str, Any]]
-
-# One entry per row under some of: "value", "class" (an index), "probabilities", "rule" (an index).
+# Arrays with one entry per row, under some of these keys:
+#   "value"          the predicted number
+#   "class"          the index of the predicted class
+#   "probabilities"  (rows, classes)
+#   "rule"           the index of the rule that decided
 Outputs = dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Context:
+    """What a predictor needs to know besides its own part."""
+
     features: tuple[Feature, ...]
     classes: tuple[str, ...]
     device: Device
+    kinds: Mapping[str, type["Predictor"]] = field(default_factory=dict)
+
+    def build(self, part: Part) -> "Predictor":
+        """The predictor that runs a part. A predictor of predictors calls this for those that it holds."""
+        return self.kinds[part.kind](part, self)
 
 
-class Predictor:
-    cost: int  # Roughly the multiply-adds per row; it decides what is too heavy for the event loop.
+class Predictor(ABC):
+    """Runs a fitted part.
+
+    It computes through the array API, as `context.device.xp`, so that the same lines run on numpy and on CUDA.
+    A row's outputs must not depend on the other rows, and `predict` must not change its argument or the
+    predictor: requests from different callers share a call, and calls come from several threads.
+    """
+
+    cost: int  # Roughly the multiply-adds per row. It decides what is too heavy for the event loop.
     rules: tuple[str, ...] = ()  # The texts that the "rule" output indexes.
 
-    def __init__(self, parts: Parts, context: Context) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def __init__(self, part: Part, context: Context) -> None:
+        """Moves the part's arrays to the device, with `context.device.put`."""
 
+    @abstractmethod
     def predict(self, x: Array) -> Outputs:
-        """`x` is (rows, features), checked, without blanks, and on the context's device."""
-        raise NotImplementedError
+        """`x` is (rows, features): checked, without blanks, and on the device. It may have no rows."""
+
+    def describe(self, sample: Floats) -> list[Description]:
+        """What it has learnt, for the report. `sample` is some training rows, and the device is the CPU."""
+        return []
 
 
 def read_out(xp: Any, y: Array) -> Outputs:
-    """`y` is (outputs, rows), the layout that numpy is quickest on. One output is a value; several are logits."""
+    """The outputs for `y`, which is (outputs, rows) because numpy is quickest along long rows.
+
+    One output is a value, and several are the logits of the classes.
+    """
     if y.shape[0] == 1:
         return {"value": y[0]}
     weights = xp.exp(y - xp.max(y, axis=0))
-    return {"class": xp.argmax(y, axis=0), "probabilities": (weights / xp.sum(weights, axis=0)).T}
+    probabilities = weights / xp.sum(weights, axis=0)
+    return {"class": xp.argmax(y, axis=0), "probabilities": probabilities.T}

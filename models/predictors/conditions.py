@@ -1,4 +1,4 @@
-"""Reads a rule's `when`: comparisons joined by `and` and `or`, with `and` binding tighter. Never `eval`."""
+"""Reads a rule's `when`: comparisons joined by `and` and `or`, with `and` binding tighter. Nothing is evaluated."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowcast.models.columns.column import MAX_MAGNITUDE, Feature
+from rowcast.models.arrays import MAX_MAGNITUDE, UNSEEN
+from rowcast.models.columns.column import Feature
 from rowcast.models.columns.names import suggestion
 from rowcast.models.errors import RecipeError
 
@@ -31,9 +32,10 @@ def parse(when: str, features: Sequence[Feature]) -> list[list[Condition]]:
     position = 0
     while match := _COMPARISON.match(when, position):
         try:
-            alternatives[-1].append(_condition(match["name"], match["operator"], match["value"], features))
+            condition = _condition(match["name"], match["operator"], match["value"], features)
         except ValueError as error:
             raise RecipeError(f"In the rule {when!r}: {error}") from None
+        alternatives[-1].append(condition)
         if match["joint"] is None:
             return alternatives
         if match["joint"] == "or":
@@ -51,12 +53,17 @@ def _condition(name: str, operator: str, text: str, features: Sequence[Feature])
         raise ValueError(f"{name!r} is not a feature.{suggestion(name, names)}")
     index = names.index(name)
     feature = features[index]
-    value = feature.encode(text[1:-1] if text[0] in "\"'" else text)
-    if feature.kind == "category" and operator not in ("==", "!="):
+    is_quoted = text[0] in "\"'"
+    value = feature.type.parse(text[1:-1] if is_quoted else text)
+    if feature.type.is_coded and operator not in ("==", "!="):
         raise ValueError(f"{name} is a category, so compare it with == or !=.")
-    if not abs(value) <= MAX_MAGNITUDE or (feature.kind == "category" and value < 0):
-        raise ValueError(f"{name} cannot be {text}; it must be {feature.allowed()}.")
+    is_unseen = feature.type.is_coded and value == UNSEEN
+    if is_unseen or not abs(value) <= MAX_MAGNITUDE:
+        raise ValueError(f"{name} cannot be {text}; it must be {feature.type.allowed()}.")
+
     value = float(np.float32(value))
-    low = value if operator in (">=", "<", "==", "!=") else -np.inf
-    high = value if operator in ("<=", ">", "==", "!=") else np.inf
-    return Condition(index, low, high, negated=operator in ("<", ">", "!="))
+    if operator in (">=", "<"):
+        return Condition(index, value, np.inf, negated=operator == "<")
+    if operator in ("<=", ">"):
+        return Condition(index, -np.inf, value, negated=operator == ">")
+    return Condition(index, value, value, negated=operator == "!=")

@@ -1,20 +1,32 @@
-"""A number from a classifier: a weighted sum of features plus the predicted class's base."""
+"""A number from a classifier."""
 
 import numpy as np
 
-from rowcast.models import predictors
+from rowcast.models.arrays import Floats
 from rowcast.models.device import Array
-from rowcast.models.predictors.base import Context, Outputs, Parts, Predictor
+from rowcast.models.parts import Part
+from rowcast.models.predictors.base import Context, Outputs, Predictor
+from rowcast.models.predictors.descriptions import Description, Equation
 
 
 class Formula(Predictor):
-    def __init__(self, parts: Parts, context: Context) -> None:
-        formula, put = parts["formula.json"], context.device.put
-        self._classifier = predictors.KINDS[formula["classifier"]](parts, context)
-        self._terms = put(np.array([formula["terms"].get(f.name, 0) for f in context.features], np.float64))
-        self._bases = put(np.array([formula["bases"][label] for label in context.classes], np.float64))
-        self.rules, self.cost = self._classifier.rules, self._classifier.cost
+    """A weighted sum of features, plus the base of the class that its "classifier" part predicts."""
+
+    def __init__(self, part: Part, context: Context) -> None:
+        self._equation = Equation(part.data["terms"], part.data["bases"])
+        terms = [self._equation.terms.get(feature.name, 0) for feature in context.features]
+        bases = [self._equation.bases[label] for label in context.classes]
+        self._terms = context.device.put(np.array(terms, np.float64))
+        self._bases = context.device.put(np.array(bases, np.float64))
+
+        self._classifier = context.build(part.parts["classifier"])
+        self.rules = self._classifier.rules
+        self.cost = self._classifier.cost
 
     def predict(self, x: Array) -> Outputs:
         outputs = self._classifier.predict(x)
-        return {"value": x @ self._terms + self._bases[outputs["class"]], **outputs}
+        value = x @ self._terms + self._bases[outputs["class"]]
+        return {"value": value, **outputs}
+
+    def describe(self, sample: Floats) -> list[Description]:
+        return [self._equation, *self._classifier.describe(sample)]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,70 +12,117 @@ from safetensors import SafetensorError
 
 from rowcast.models.device import Device
 from rowcast.models.errors import DamagedVersionError, RowcastError
-from rowcast.models.manifest import FORMAT_VERSION, Manifest
+from rowcast.models.manifest import Manifest
 from rowcast.models.model import Model
-from rowcast.models.predictors.base import Parts
+from rowcast.models.parts import Part
+from rowcast.models.store import format_1
 
-MANIFEST, REPORT = "manifest.json", "report.html"
+FORMAT_VERSION = 2
+MANIFEST = "manifest.json"
+REPORT = "report.html"
+
+# A part as the manifest lists it: its "kind", the files of its "arrays" and "data", and its own "parts".
+Listing = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Index:
+    """All that a version's manifest file holds."""
+
+    manifest: Manifest
+    listings: dict[str, Listing]  # By strategy.
+    checksums: dict[str, str]  # By file, for every file but the manifest.
 
 
 def to_files(model: Model, report: str) -> dict[str, bytes]:
+    """The contents of a version's files, by name."""
     files = {REPORT: report.encode()}
-    for strategy, parts in model.parts.items():
-        for name, part in parts.items():
-            files[f"{strategy}.{name}"] = _json(part) if name.endswith(".json") else _tensors(part)
+    listings = {strategy: _add_part(files, strategy, part) for strategy, part in model.parts.items()}
     document = {
         "format_version": FORMAT_VERSION,
         **model.manifest.model_dump(mode="json"),
+        "parts": listings,
         "files": {name: _sha256(content) for name, content in files.items()},
     }
-    return files | {MANIFEST: _json(document | {"checksum": _sha256(_json(document))})}
+    document["checksum"] = _sha256(_json(document))
+    files[MANIFEST] = _json(document)
+    return files
 
 
-def read_manifest(folder: Path) -> tuple[Manifest, dict[str, str]]:
-    """The manifest, and the checksum of each other file."""
+def read_index(folder: Path) -> Index:
+    """Reads and verifies the manifest, in any released format. Raises DamagedVersionError if it cannot."""
     path = folder / MANIFEST
     try:
         document = json.loads(_read(path))
-        if document["format_version"] > FORMAT_VERSION:
+        stored_format = document["format_version"]
+        if stored_format > FORMAT_VERSION:
             raise DamagedVersionError(
-                f"{path} has the newer format {document['format_version']}, and this rowcast reads format "
-                f"{FORMAT_VERSION}. Upgrade rowcast."
+                f"{path} has the newer format {stored_format}, and this rowcast reads format {FORMAT_VERSION}. "
+                "Upgrade rowcast."
             )
-        if document.pop("checksum") != _sha256(_json(document)):
+        checksum = document.pop("checksum")
+        if checksum != _sha256(_json(document)):
             raise ValueError("its checksum does not match")
+        if stored_format == 1:
+            document = format_1.upgrade(document)
         del document["format_version"]
+        listings = document.pop("parts")
         checksums = document.pop("files")
-        return Manifest.model_validate(document), checksums
+        return Index(Manifest.model_validate(document), listings, checksums)
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path, f"is damaged ({type(error).__name__}: {error})") from None
 
 
-def read_file(folder: Path, name: str, checksums: dict[str, str]) -> bytes:
+def read_file(folder: Path, name: str, index: Index) -> bytes:
     content = _read(folder / name)
-    if _sha256(content) != checksums[name]:
+    if _sha256(content) != index.checksums[name]:
         raise _damaged(folder / name, "is damaged (its checksum does not match)")
     return content
 
 
 def read_model(folder: Path, name: str, version: int, gpu: Device | None = None) -> Model:
     """Verifies every file, builds the model from those same bytes, and warms each strategy."""
-    manifest, checksums = read_manifest(folder)
-    parts: dict[str, Parts] = {strategy: {} for strategy in manifest.strategies}
-    contents = {file: read_file(folder, file, checksums) for file in checksums}
+    index = read_index(folder)
+    files = {file: read_file(folder, file, index) for file in index.checksums}
     try:
-        for file in (file for file in contents if file != REPORT):
-            strategy, _, part = file.partition(".")
-            load = json.loads if part.endswith(".json") else safetensors.numpy.load
-            parts[strategy][part] = load(contents[file])
-        model = Model(name, version, manifest, parts, gpu)
-        rows = np.repeat(model.typical, max(1, min(gpu.min_rows, gpu.block_rows)) if gpu else 1, axis=0)
-        for strategy in parts:
-            if not all(np.isfinite(output).all() for output in model.run(rows, strategy).values()):
-                raise ValueError(f"{strategy} does not give finite numbers")
+        parts = {strategy: _read_part(files, listing) for strategy, listing in index.listings.items()}
+        model = Model(name, version, index.manifest, parts, gpu)
+        _warm(model)
     except (ValueError, LookupError, SafetensorError, RowcastError) as error:
         raise _damaged(folder, f"cannot be run by this rowcast ({type(error).__name__}: {error})") from None
     return model
+
+
+def _add_part(files: dict[str, bytes], prefix: str, part: Part) -> Listing:
+    """Adds the files of the part and of those that it holds, such as `nn.encoder.scaler.safetensors`."""
+    listing: Listing = {"kind": part.kind}
+    if part.arrays:
+        listing["arrays"] = f"{prefix}.{part.kind}.safetensors"
+        files[listing["arrays"]] = _tensors(part.arrays)
+    if part.data:
+        listing["data"] = f"{prefix}.{part.kind}.json"
+        files[listing["data"]] = _json(part.data)
+    listing["parts"] = {role: _add_part(files, f"{prefix}.{role}", held) for role, held in part.parts.items()}
+    return listing
+
+
+def _read_part(files: dict[str, bytes], listing: Listing) -> Part:
+    arrays = safetensors.numpy.load(files[listing["arrays"]]) if "arrays" in listing else {}
+    data = json.loads(files[listing["data"]]) if "data" in listing else {}
+    parts = {role: _read_part(files, held) for role, held in listing["parts"].items()}
+    return Part(listing["kind"], arrays, data, parts)
+
+
+def _warm(model: Model) -> None:
+    """Runs each strategy once, on the GPU if there is one, so that no caller meets a slow or broken first run."""
+    count = 1
+    if model.gpu:
+        count = max(1, min(model.gpu.min_rows, model.gpu.block_rows))
+    rows = np.repeat(model.typical, count, axis=0)
+    for strategy in model.predictors:
+        outputs = model.run(rows, strategy)
+        if not all(np.isfinite(output).all() for output in outputs.values()):
+            raise ValueError(f"{strategy} does not give finite numbers")
 
 
 def _read(path: Path) -> bytes:
@@ -100,4 +148,5 @@ def _json(document: dict[str, Any]) -> bytes:
 
 def _tensors(arrays: dict[str, Any]) -> bytes:
     # safetensors writes an array's memory as it lies, which would scramble a strided or transposed one.
-    return safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()})
+    contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+    return safetensors.numpy.save(contiguous)

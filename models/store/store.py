@@ -20,19 +20,25 @@ from rowcast.models.model import Model
 from rowcast.models.store import artifact
 
 _LIVE = "live"
-_STAND_IN = ".stand-in"  # The live version is a baseline that nobody chose.
-_REMOVED = ".removed-"  # Followed by a number that must not be used again.
-_SCRATCH = ".scratch"
+_STAND_IN = ".stand-in"  # It marks a live version that is a baseline, and is live only because it came first.
+_REMOVED = ".removed-"  # It is followed by a version's number, which must not be used again.
+_SCRATCH = ".scratch"  # Where a version lies while it is being written or deleted.
 
 
 @dataclass(frozen=True)
 class Store:
+    """A folder with a folder for each model. It holds nothing in memory, so every call sees the present state.
+
+    A model or version that is not there raises NotFoundError, and one that cannot be read DamagedVersionError.
+    """
+
     root: Path
 
     def names(self) -> list[str]:
         return sorted(name for name in _entries(self.root) if self.versions(name))
 
     def require_names(self) -> list[str]:
+        """As `names`, but an empty store is an error."""
         if names := self.names():
             return names
         raise NotFoundError(
@@ -40,7 +46,10 @@ class Store:
         )
 
     def versions(self, name: str) -> list[int]:
-        return _numbers(self.root / name, "") if re.fullmatch(NAME_PATTERN, name) else []
+        """In ascending order. A name such as `..`, which could lead out of the store, has none."""
+        if not re.fullmatch(NAME_PATTERN, name):
+            return []
+        return _numbers(self.root / name, prefix="")
 
     def removed(self, name: str) -> list[int]:
         return _numbers(self.root / name, _REMOVED)
@@ -65,12 +74,13 @@ class Store:
         """Where a version is; by default the live one."""
         if version is None:
             return self.root / name / str(self.live(name))
-        if version not in (versions := self._require(name)):
+        versions = self._require(name)
+        if version not in versions:
             raise NotFoundError(f"{name} has no such version. Its versions: {', '.join(map(str, versions))}.")
         return self.root / name / str(version)
 
     def manifest(self, name: str, version: int | None = None) -> Manifest:
-        return artifact.read_manifest(self.folder(name, version))[0]
+        return artifact.read_index(self.folder(name, version)).manifest
 
     def load(self, name: str, version: int | None = None, gpu: Device | None = None) -> Model:
         folder = self.folder(name, version)
@@ -78,28 +88,34 @@ class Store:
 
     def report(self, name: str, version: int) -> bytes:
         folder = self.folder(name, version)
-        return artifact.read_file(folder, artifact.REPORT, artifact.read_manifest(folder)[1])
+        return artifact.read_file(folder, artifact.REPORT, artifact.read_index(folder))
 
     def publish(self, model: Model, report: str, baseline: bool = False) -> int:
-        """Adds a version. The first goes live; so does the first after a baseline that was only first."""
+        """Adds a version, whole or not at all, and returns its number.
+
+        A model's first version goes live. If that is a baseline, the first version that is none replaces it.
+        """
         files = artifact.to_files(model, report)
         home = self.root / model.name
         home.mkdir(parents=True, exist_ok=True)
         with _locked(home):
-            version = max([0, *self.versions(model.name), *self.removed(model.name)]) + 1
+            used = self.versions(model.name) + self.removed(model.name)
+            version = max(used, default=0) + 1
             scratch = home / _SCRATCH
             scratch.mkdir()
             for name, content in files.items():
                 _write(scratch / name, content)
-            artifact.read_model(scratch, model.name, version)
+            artifact.read_model(scratch, model.name, version)  # What cannot be loaded is never published.
             _sync(scratch)
             scratch.rename(home / str(version))
-            if not self.has_live(model.name) or (not baseline and (home / _STAND_IN).exists()):
+            replaces_stand_in = not baseline and (home / _STAND_IN).exists()
+            if replaces_stand_in or not self.has_live(model.name):
                 self._set_live(home, version, stand_in=baseline)
         _sync(self.root)
         return version
 
     def promote(self, name: str, version: int) -> None:
+        """Makes a version live, once it has been shown to load."""
         self._require(name)
         with _locked(self.root / name):
             self.load(name, version)
@@ -125,7 +141,9 @@ class Store:
                 (home / _LIVE).unlink(missing_ok=True)
             for number in doomed:
                 (home / f"{_REMOVED}{number}").touch()
-                shutil.rmtree((home / str(number)).rename(home / _SCRATCH))
+                # The rename takes the version away at once, so that no reader finds half of it.
+                (home / str(number)).rename(home / _SCRATCH)
+                shutil.rmtree(home / _SCRATCH)
 
     def _require(self, name: str) -> list[int]:
         if versions := self.versions(name):
@@ -135,8 +153,9 @@ class Store:
     def _set_live(self, home: Path, version: int, stand_in: bool) -> None:
         if not stand_in:
             (home / _STAND_IN).unlink(missing_ok=True)
-        _write(home / f".{_LIVE}", f"{version}\n".encode())
-        (home / f".{_LIVE}").replace(home / _LIVE)
+        draft = home / f".{_LIVE}"
+        _write(draft, f"{version}\n".encode())
+        draft.replace(home / _LIVE)
         if stand_in:
             (home / _STAND_IN).touch()
 
@@ -154,7 +173,9 @@ def _entries(folder: Path) -> list[str]:
 
 
 def _numbers(folder: Path, prefix: str) -> list[int]:
-    matches = (re.fullmatch(re.escape(prefix) + "([1-9][0-9]*)", entry) for entry in _entries(folder))
+    """The numbers that follow the prefix in the names of the folder's entries."""
+    pattern = re.compile(re.escape(prefix) + "([1-9][0-9]*)")
+    matches = map(pattern.fullmatch, _entries(folder))
     return sorted(int(match[1]) for match in matches if match)
 
 
@@ -163,7 +184,7 @@ def _locked(home: Path) -> Iterator[None]:
     descriptor = os.open(home, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)  # The kernel releases it if the process is killed.
-        shutil.rmtree(home / _SCRATCH, ignore_errors=True)  # Left by a writer that was.
+        shutil.rmtree(home / _SCRATCH, ignore_errors=True)  # A writer that was killed may have left it behind.
         yield
         os.fsync(descriptor)
     finally:

@@ -1,19 +1,17 @@
 """Rows together with their known answers, for training and evaluation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
+from rowcast.models.arrays import Floats, Integers, Mask
 from rowcast.models.columns.checks import Checks
-from rowcast.models.columns.column import Column, Floats, Integers, Mask, Target
-from rowcast.models.columns.names import Matcher
+from rowcast.models.columns.column import ClassFormula, Column, Target
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, Problem
-from rowcast.models.tables.files import read_file
 from rowcast.models.tables.matrix import MatrixReader
-from rowcast.models.tables.table import Table, concatenate
+from rowcast.models.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -21,79 +19,89 @@ class Labelled:
     x: Floats
     values: Floats | None  # The target, if it is a number.
     classes: Integers | None  # The target or its label, if there are classes.
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # What a person should know about how the rows were read.
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: Integers | Mask) -> "Labelled":
-        values, classes = self.values, self.classes
-        return Labelled(
-            self.x[rows], None if values is None else values[rows], None if classes is None else classes[rows]
-        )
+        values = None if self.values is None else self.values[rows]
+        classes = None if self.classes is None else self.classes[rows]
+        return Labelled(self.x[rows], values, classes)
 
 
 def expected_columns(features: Sequence[Column], target: Target) -> Matcher:
-    return Matcher([*features, target, *([target.label] if target.label else [])])
+    return Matcher([*features, *target.columns])
 
 
 def has_column(table: Table, column: Column) -> bool:
     return bool(Matcher([column]).claims(table.header))
 
 
-def read_whole(path: Path, expected: Matcher, encoding: str | None) -> Table:
-    blocks = read_file(path, expected, encoding)
-    first = next(blocks)
-    if first.ragged and not expected.claims(first.header):
-        names = ", ".join(column.name for column in expected.columns)
-        raise InvalidInputError(
-            f"{path} is not a table: its lines differ in their number of fields, and none is a header that "
-            f"names {names}. Use CSV, TSV, Parquet, Arrow or xlsx."
-        )
-    table = concatenate(chain([first], blocks))
-    # Parquet and Arrow files made from numpy mark a missing number with NaN.
-    return replace(
-        table, columns=[cells.fill_nan(None) if cells.dtype.is_float() else cells for cells in table.columns]
-    )
-
-
 def read_labelled(table: Table, features: Sequence[Column], target: Target) -> Labelled:
     """Drops and counts the rows that have no answer. Any other bad row is an error."""
-    derive = None if has_column(table, target) else target.derive
-    answers: list[Column] = [] if derive else [target]
-    if target.label and (derive or has_column(table, target.label)):
+    formula = None if has_column(table, target) else target.derive
+    answers: list[Column] = [] if formula else [target]
+    if target.label and (formula or has_column(table, target.label)):
         answers.append(target.label)
-    columns = [*features, *(column.model_copy(update={"optional": True}) for column in answers)]
-    decoded = MatrixReader(Matcher(columns), Checks(columns)).read(table)
-    x, y = decoded.x[:, : len(features)], decoded.x[:, len(features) :]
-    known = np.isnan(y).sum(axis=1) == 0
-    if not decoded.good[known].all():
-        raise InvalidInputError(problem for problem in decoded.problems if known[problem.row])
-    if len(table) and known[-1] and _ends_in_total(decoded.x[:, [column.kind == "number" for column in columns]]):
-        message = "This row holds the total of the rows above it. Remove it."
-        raise InvalidInputError([Problem(message, place=table.place(len(table) - 1))])
-    x, y = np.ascontiguousarray(x[known]), y[known]
 
+    x, y = _read_answered(table, features, answers)
+    values = y[:, 0] if answers[0].type.is_quantity else None
+    classes = y[:, -1].astype(np.int64) if answers[-1].type.is_coded else None
+
+    notes = []
     names = " or ".join(column.name for column in answers)
-    dropped = np.count_nonzero(~known)
-    notes = [f"Dropped {dropped:,} {'row that has' if dropped == 1 else 'rows that have'} no {names}."] * bool(dropped)
-    classes = y[:, -1].astype(np.int64) if answers[-1].kind == "category" else None
-    values = y[:, 0] if answers[0].kind == "number" else None
-    if derive and classes is not None:
-        bases = np.array([*(derive.bases.get(label, np.nan) for label in target.classes), np.nan])
-        values = bases[classes] + sum(derive.terms.get(f.name, 0) * x[:, i] for i, f in enumerate(features))
+    if dropped := len(table) - len(x):
+        rows_that_have = "row that has" if dropped == 1 else "rows that have"
+        notes.append(f"Dropped {dropped:,} {rows_that_have} no {names}.")
+    if formula and classes is not None:
+        values = _derive(formula, x, features, classes, target.classes)
         if np.isnan(values).any():
             raise InvalidInputError(
                 f"The table has no {target.name} column, and it can be derived only for rows without blanks "
-                f"whose {names} is one of: {', '.join(derive.bases)}."
+                f"whose {names} is one of: {', '.join(formula.bases)}."
             )
-        terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in derive.terms.items())
+        terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in formula.terms.items())
         notes.append(f"The table has no {target.name} column, so it was derived: {terms} + a base per {names}.")
     return Labelled(x, values, classes, tuple(notes))
 
 
+def _read_answered(table: Table, features: Sequence[Column], answers: list[Column]) -> tuple[Floats, Floats]:
+    """The features and the answers of the rows that have all their answers."""
+    columns = [*features, *(column.as_optional() for column in answers)]
+    decoded = MatrixReader(Matcher(columns), Checks(columns)).read(table)
+    x = decoded.x[:, : len(features)]
+    y = decoded.x[:, len(features) :]
+    answered = np.isnan(y).sum(axis=1) == 0
+    if not decoded.good[answered].all():
+        raise InvalidInputError(problem for problem in decoded.problems if answered[problem.row])
+
+    quantities = [column.type.is_quantity for column in columns]
+    if len(table) and answered[-1] and _ends_in_total(decoded.x[:, quantities]):
+        message = "This row holds the total of the rows above it. Remove it."
+        raise InvalidInputError([Problem(message, place=table.place(len(table) - 1))])
+    return np.ascontiguousarray(x[answered]), y[answered]
+
+
+def _derive(
+    formula: ClassFormula,
+    x: Floats,
+    features: Sequence[Column],
+    classes: Integers,
+    labels: tuple[str, ...],
+) -> Floats:
+    """The formula's number for each row. It is NaN where the row has a blank, or its class has no base."""
+    bases = [formula.bases.get(label, np.nan) for label in labels]
+    bases.append(np.nan)  # An unseen class is -1, and so finds this last entry.
+    terms = (formula.terms.get(feature.name, 0) * x[:, index] for index, feature in enumerate(features))
+    values: Floats = np.array(bases)[classes] + sum(terms)
+    return values
+
+
 def _ends_in_total(numbers: Floats) -> bool:
     """Whether some column's last number is the sum of the others, and too large for that to be chance."""
-    rest, last = np.nan_to_num(numbers[:-1], posinf=0, neginf=0), numbers[-1]
-    towering = np.abs(last) > 4 * np.abs(rest).max(axis=0, initial=0)
-    return bool((towering & np.isclose(rest.sum(axis=0), last, rtol=1e-3, atol=0)).any())
+    last = numbers[-1]
+    others = np.nan_to_num(numbers[:-1], posinf=0, neginf=0)
+    towers = np.abs(last) > 4 * np.abs(others).max(axis=0, initial=0)
+    is_sum = np.isclose(others.sum(axis=0), last, rtol=1e-3, atol=0)
+    return bool((towers & is_sum).any())

@@ -1,31 +1,41 @@
-"""A stretch of a table as it was read, and how its header is found."""
+"""A stretch of a table as it was read, before its cells mean anything."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from rowcast.models.columns.column import NUMBER, Column, Integers
-from rowcast.models.columns.names import Matcher, suggestion
+from rowcast.models.arrays import Integers
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.tables.header import find_columns, read_header
 
-HEADER_SEARCH_LINES = 50
-MAX_COLUMNS = 5_000
 BLOCK_CELLS = 500_000
 CODED_TYPES = frozenset({pl.Categorical, pl.Enum})  # Looking a class up is far quicker than comparing dtypes.
 
 
 @dataclass(frozen=True)
 class Table:
+    """Some or all of a table's rows.
+
+    Attributes:
+        header: A heading for each column.
+        columns: The cells. They are text, unless the source has types of its own.
+        lines: Where each row is in its source, from 1.
+        unit: What `lines` counts: "line" or "row".
+        separator: What parted the fields, if the source is text.
+        ragged: For the index of each row that has the wrong length, what is wrong with it.
+        done: The share of the source that has been read once these rows have.
+    """
+
     header: list[str]
     columns: list[pl.Series]
-    lines: Integers  # Where each row is in the file, from 1.
+    lines: Integers
     unit: str = "row"
     separator: str = ""
-    ragged: dict[int, str] = field(default_factory=dict)  # What is wrong with rows of the wrong length.
-    done: float = 1.0  # The share of the file that has been read.
+    ragged: dict[int, str] = field(default_factory=dict)
+    done: float = 1.0
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -34,68 +44,33 @@ class Table:
         return f"{self.unit} {self.lines[row]}"
 
     def find(self, matcher: Matcher) -> list[pl.Series]:
-        positions, problems = matcher.match(self.header)
-        if problems:
-            raise InvalidInputError(replace(problem, place="header") for problem in problems)
-        return [self.columns[position] for position in positions]
+        """The cells of each of the matcher's columns. It is an error if any is missing or ambiguous."""
+        return [self.columns[position] for position in find_columns(self.header, matcher)]
 
-    def position(self, heading: str, option: str) -> int:
-        """Where the column is that a user named with this command-line option."""
-        found = Matcher([Column(name=heading.strip())]).claims(self.header).get(0, [])
-        if len(found) != 1:
-            fault = "matches several columns; write it exactly" if found else "is not a column"
-            raise InvalidInputError(
-                f"{option} {heading!r} {fault}.{'' if found else suggestion(heading, self.header)} "
-                f"The columns are: {', '.join(repr(name[:40]) for name in self.header[:50])}."
-            )
-        return found[0]
+    def with_nan_as_blank(self) -> "Table":
+        """numpy and pandas mark a missing number with NaN, which polars keeps apart from null."""
+        columns = [cells.fill_nan(None) if cells.dtype.is_float() else cells for cells in self.columns]
+        return replace(self, columns=columns)
 
 
 def concatenate(tables: Iterable[Table]) -> Table:
-    """The whole table, for work that needs every row at once and can excuse none."""
+    """The whole table, for work that needs every row at once. A ragged row is an error."""
     blocks = []
     for table in tables:
         if table.ragged:
             raise InvalidInputError(Problem(why, place=table.place(row)) for row, why in table.ragged.items())
         blocks.append(table)
-    columns = [pl.concat(pieces) for pieces in zip(*(block.columns for block in blocks), strict=True)]
-    return replace(blocks[0], columns=columns, lines=np.concatenate([block.lines for block in blocks]))
-
-
-def header_score(cells: Sequence[str], expected: Matcher) -> tuple[int, int, int]:
-    """How much a row looks like the header: the expected names in it, then its words, then its filled cells."""
-    filled = [text for cell in cells[:MAX_COLUMNS] if (text := cell.strip())]
-    return len(expected.claims(filled)), sum(not _is_number(text) for text in filled), len(filled)
-
-
-def _is_number(text: str) -> bool:
-    return NUMBER.fullmatch(text.replace(",", ".")) is not None
-
-
-def read_header(cells: Sequence[str], expected: Matcher, place: str) -> list[str]:
-    """The headings, less those of a trailing separator."""
-    header = [cell.strip() for cell in cells]
-    while header and not header[-1]:
-        header.pop()
-    if not header:
-        raise InvalidInputError("The table is empty: it needs a header row that names the columns.")
-    if len(header) > MAX_COLUMNS:
-        raise InvalidInputError([Problem(f"A table may have at most {MAX_COLUMNS:,} columns.", place=place)])
-    if any(map(_is_number, header)) and not expected.claims(header):
-        names = ", ".join(column.name for column in expected.columns)
-        message = f"There is no header row that names {names}. Add one, or check its spelling."
-        raise InvalidInputError([Problem(message, place=place)])
-    for name, uses in Counter(header).items():
-        if name and uses > 1:
-            where = " and ".join(str(i + 1) for i, heading in enumerate(header) if heading == name)
-            message = f"Columns {where} have the same name, {name[:80]!r}; rename or remove a duplicate."
-            raise InvalidInputError([Problem(message, place=place)])
-    return header
+    pieces_by_column = zip(*(block.columns for block in blocks), strict=True)
+    columns = [pl.concat(pieces) for pieces in pieces_by_column]
+    lines = np.concatenate([block.lines for block in blocks])
+    return replace(blocks[0], columns=columns, lines=lines)
 
 
 def from_frame(frame: pl.DataFrame, expected: Matcher, start: int = 0) -> Table:
+    """`start` is the number of rows that came before the frame's."""
     header = read_header(frame.columns, expected, "header")
-    return Table(header, frame.get_columns()[: len(header)], np.arange(start + 1, start + 1 + frame.height))
+    lines = np.arange(start + 1, start + 1 + frame.height)
+    return Table(header, frame.get_columns()[: len(header)], lines)
 
 
 def from_rows(empty: Table, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Table]:
@@ -113,25 +88,36 @@ def from_rows(empty: Table, rows: Iterable[tuple[int, list[str]]]) -> Iterator[T
         if not "".join(cells).strip():
             continue
         if len(cells) != width:
-            surplus = "".join(cells[width:]).strip()
-            if surplus or len(cells) < width:
-                hint = "Quote values that hold the separator" if surplus else "Complete the row or remove it"
-                fields = f"{len(cells)} field{'s' * (len(cells) > 1)}"
-                ragged[len(block)] = f"The row has {fields}, but the header has {width}. {hint}."
-            if surplus:
-                cells[width - 1 :] = [empty.separator.join(cells[width - 1 :])]
-            cells = cells[:width] + [""] * (width - len(cells))
+            cells, fault = _fitted(cells, width, empty.separator)
+            if fault:
+                ragged[len(block)] = fault
         block.append(cells)
         lines.append(line)
         if len(block) * width >= BLOCK_CELLS:
             yield table()
-            block, lines, ragged = [], [], {}
+            block = []
+            lines = []
+            ragged = {}
     if block:
         yield table()
 
 
+def _fitted(cells: list[str], width: int, separator: str) -> tuple[list[str], str | None]:
+    """The row at the header's width with none of its text lost, and what is wrong with it, if anything is."""
+    fields = "1 field" if len(cells) == 1 else f"{len(cells)} fields"
+    mismatch = f"The row has {fields}, but the header has {width}."
+    if len(cells) < width:
+        padding = [""] * (width - len(cells))
+        return cells + padding, f"{mismatch} Complete the row or remove it."
+    if "".join(cells[width:]).strip():
+        last = separator.join(cells[width - 1 :])
+        return [*cells[: width - 1], last], f"{mismatch} Quote values that hold the separator."
+    return cells[:width], None
+
+
 def empty_table(header: list[str], unit: str, separator: str = "") -> Table:
-    return Table(header, [pl.Series(dtype=pl.String)] * len(header), np.zeros(0, np.int64), unit, separator)
+    columns = [pl.Series(dtype=pl.String)] * len(header)
+    return Table(header, columns, np.zeros(0, np.int64), unit, separator)
 
 
 def or_empty(tables: Iterator[Table], empty: Table) -> Iterator[Table]:

@@ -1,56 +1,36 @@
-"""Answers as tables, and tables as files that appear whole or not at all."""
+"""Writes frames as files that appear whole or not at all, and whose text stays text in a spreadsheet."""
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import polars as pl
 
-from rowcast.models.answer import Coded, FlatAnswer
-from rowcast.models.columns.column import NUMBER, Floats
 from rowcast.models.columns.names import beside
-from rowcast.models.errors import InvalidInputError, RefusedError
-from rowcast.models.tables.table import Table
+from rowcast.models.columns.spellings import NUMBER
+from rowcast.models.errors import RefusedError
 
 _XLSX_ROWS = 1_048_575
+_XLSX_OPTIONS = {
+    "constant_memory": True,
+    "strings_to_formulas": False,
+    "strings_to_urls": False,
+    "nan_inf_to_errors": True,
+    "remove_timezone": True,
+    "default_date_format": "yyyy-mm-dd hh:mm:ss",
+}
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 _FORMULA = r"^[=+\-@\t\r]"
 
 
-def kept_columns(table: Table, positions: Mapping[str, int]) -> dict[str, pl.Series]:
-    """The input columns to carry into the answer, under the names that the caller gave."""
-    return {name: _kept(name, table.columns[position]) for name, position in positions.items()}
-
-
-def _kept(name: str, cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-        return cells
-    with suppress(Exception, pl.exceptions.PanicException):
-        if is_writable(cells):
-            if not cells.dtype.is_temporal():
-                return cells.cast(pl.String)
-            cells.min(), cells.max()  # These fail outside the calendar.
-            return cells
-    raise InvalidInputError(f"The column {name[:80]!r} cannot be kept: it must hold text, numbers or real dates.")
-
-
-def is_writable(cells: pl.Series) -> bool:
-    """Whether every format can hold this column."""
-    return not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Object, pl.Duration)
-
-
-def to_frame(answer: FlatAnswer, kept: Mapping[str, pl.Series]) -> pl.DataFrame:
-    inputs = [cells.alias(name) for name, cells in beside(kept.items(), answer).items()]
-    return pl.DataFrame([*inputs, *(_as_series(name, column) for name, column in answer.items())])
-
-
-def _as_series(name: str, column: Floats | Coded) -> pl.Series:
-    if isinstance(column, Coded):
-        return pl.Series(name, column.values, pl.String)[pl.Series(column.codes.astype(np.uint32))]
-    return pl.Series(name, column)
+def write_csv(frame: pl.DataFrame, stream: BinaryIO, header: bool = True, separator: str = ",") -> None:
+    names = [f"'{name}" if name.startswith(_FORMULA_SIGNS) else name for name in frame.columns]
+    # A name that has gained an apostrophe may now be the same as another.
+    columns = beside(zip(names, map(_defused, frame), strict=True), taken=())
+    pl.DataFrame(columns).write_csv(stream, include_header=header, separator=separator)
 
 
 def _defused(cells: pl.Series) -> pl.Series:
@@ -63,16 +43,12 @@ def _defused(cells: pl.Series) -> pl.Series:
         return cells.clear(len(cells))
     if str(cells.min()) >= "A":
         return cells
-    if (risky := cells.str.contains(_FORMULA)).any():
-        risky &= ~cells.str.replace(",", ".", literal=True).str.contains(f"^(?:{NUMBER.pattern})$")
-        cells = ("'" + cells).zip_with(risky.fill_null(False), cells)
-    return cells.set(cells == "", None)  # Polars would write an empty text as a pair of quotes.
-
-
-def write_csv(frame: pl.DataFrame, stream: BinaryIO, header: bool = True, separator: str = ",") -> None:
-    names = [f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name for name in frame.columns]
-    columns = beside(zip(names, map(_defused, frame), strict=True), ())
-    pl.DataFrame(columns).write_csv(stream, include_header=header, separator=separator)
+    risky = cells.str.contains(_FORMULA)
+    if risky.any():
+        is_number = cells.str.replace(",", ".", literal=True).str.contains(f"^(?:{NUMBER.pattern})$")
+        needs_apostrophe = (risky & ~is_number).fill_null(False)
+        cells = ("'" + cells).zip_with(needs_apostrophe, cells)
+    return cells.set(cells == "", None)  # polars would write an empty text as a pair of quotes.
 
 
 def _write_xlsx(scan: pl.LazyFrame, path: Path) -> None:
@@ -80,23 +56,28 @@ def _write_xlsx(scan: pl.LazyFrame, path: Path) -> None:
 
     if scan.select(pl.len()).collect().item() > _XLSX_ROWS:
         raise RefusedError(f"A worksheet holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet instead.")
-    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    options |= {"nan_inf_to_errors": True, "remove_timezone": True}
-    with xlsxwriter.Workbook(path, {**options, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
+    with xlsxwriter.Workbook(path, _XLSX_OPTIONS) as book:
         sheet = book.add_worksheet()
-        sheet.add_write_handler(str, type(sheet).write_string)  # Else "{=...}" becomes an array formula.
+        # Whatever the options say, xlsxwriter would make an array formula of a text such as "{=A1}".
+        sheet.add_write_handler(str, type(sheet).write_string)
         sheet.write_row(0, 0, scan.collect_schema().names())
         rows = (row for block in scan.collect_batches() for row in block.iter_rows())
         for number, row in enumerate(rows, 1):
-            if sheet.write_row(number, 0, row):  # It would cut the text short, and drop the rest of the row.
+            # xlsxwriter cuts a long text short and drops the rest of its row, and says so only by this code.
+            error_code = sheet.write_row(number, 0, row)
+            if error_code:
                 raise RefusedError(f"Row {number} has a text too long for a worksheet. Write .csv or .parquet instead.")
 
 
 def _write_json(scan: pl.LazyFrame, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write("[")
-        for number, block in enumerate(block for block in scan.collect_batches() if block.height):
-            stream.write("," * bool(number) + block.write_json()[1:-1])
+        separator = ""
+        for block in scan.collect_batches():
+            if block.height:
+                objects = block.write_json()[1:-1]
+                stream.write(separator + objects)
+                separator = ","
         stream.write("]\n")
 
 
@@ -113,15 +94,13 @@ _SINKS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
 
 @contextmanager
 def table_file(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
-    """A function that adds a block to the file. The file takes its name only once all has gone well."""
+    """Gives a function that adds a block to the file. The file takes its name only once all has gone well."""
     suffix = path.suffix.lower()
-    if suffix not in (*_SEPARATORS, *_SINKS):
-        raise RefusedError(f"Cannot write {path}: its extension must be one of {' '.join([*_SEPARATORS, *_SINKS])}.")
+    suffixes = [*_SEPARATORS, *_SINKS]
+    if suffix not in suffixes:
+        raise RefusedError(f"Cannot write {path}: its extension must be one of {' '.join(suffixes)}.")
     path = Path(os.path.realpath(path))
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise RefusedError(f"Cannot write {path}: name a file in a folder that exists.")
-    if not all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists()):
-        raise RefusedError(f"Cannot write {path}: it or its folder is read-only. Name another file.")
+    _require_writable(path)
     with tempfile.TemporaryDirectory(prefix=".rowcast-", dir=path.parent) as scratch:
         whole = Path(scratch, "whole")
         pieces: list[Path] = []
@@ -129,10 +108,12 @@ def table_file(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
         def add(frame: pl.DataFrame) -> None:
             if suffix in _SEPARATORS:
                 with whole.open("ab") as stream:
-                    write_csv(frame, stream, stream.tell() == 0, _SEPARATORS[suffix])
-            else:  # Polars cannot append to these formats, but it can stream pieces into them.
-                pieces.append(Path(scratch, str(len(pieces))))
-                frame.write_ipc(pieces[-1])
+                    write_csv(frame, stream, header=stream.tell() == 0, separator=_SEPARATORS[suffix])
+            else:
+                # polars cannot append to these formats, but it can stream pieces into them at the end.
+                piece = Path(scratch, str(len(pieces)))
+                frame.write_ipc(piece)
+                pieces.append(piece)
 
         yield add
         if pieces:
@@ -140,3 +121,11 @@ def table_file(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
         if path.exists():
             whole.chmod(path.stat().st_mode)  # Replacing a private file must not make it public.
         whole.replace(path)
+
+
+def _require_writable(path: Path) -> None:
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise RefusedError(f"Cannot write {path}: name a file in a folder that exists.")
+    for place in (path.parent, path):
+        if place.exists() and not os.access(place, os.W_OK):
+            raise RefusedError(f"Cannot write {path}: it or its folder is read-only. Name another file.")

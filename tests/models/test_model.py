@@ -8,6 +8,7 @@ import pytest
 from rowcast.models.device import CPU, torch_device
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.model import Model
+from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context
 from rowcast.models.predictors.linear import Linear
 from rowcast.models.shapley import Shapley
@@ -21,12 +22,12 @@ def house(store):
 
 
 def row(model, values, **changes):
-    return np.array([[feature.encode((values | changes)[feature.name]) for feature in model.features]])
+    return np.array([[feature.type.parse((values | changes)[feature.name]) for feature in model.features]])
 
 
 def test_a_linear_explanation_is_exact(house):
     x = row(house, HOUSE)
-    scaler, weights = (house.parts["linear"][f"{part}.safetensors"] for part in ("scaler", "weights"))
+    scaler, weights = house.parts["linear"].parts["encoder"].arrays, house.parts["linear"].arrays
     expected = (x - np.mean(house.manifest.background, axis=0)) / scaler["scale"] * weights["weights"][:, 0]
     assert house.predict(x, "linear", True)["explanation"].contributions.numbers == pytest.approx(expected)
 
@@ -34,11 +35,9 @@ def test_a_linear_explanation_is_exact(house):
 def test_a_linear_feature_far_from_zero_keeps_its_digits():
     scaler = {"source": [0], "code": [-1], "knee": [0.0], "mean": [1e15 - 50], "scale": [30.0]}
     weights = {"weights": [[10.0]], "intercept": [0.0]}
-    parts = {
-        f"{name}.safetensors": {key: np.array(value) for key, value in arrays.items()}
-        for name, arrays in (("scaler", scaler), ("weights", weights))
-    }
-    value = Linear(parts, Context((), (), CPU)).predict(np.array([[1e15 - 49]]))["value"]
+    scaler, weights = ({key: np.array(value) for key, value in arrays.items()} for arrays in (scaler, weights))
+    part = Part("linear", weights, parts={"encoder": Part("scaler", scaler)})
+    value = Linear(part, Context((), (), CPU)).predict(np.array([[1e15 - 49]]))["value"]
     assert value == pytest.approx([1 / 3], rel=1e-12)
 
 

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowcast.models.columns.column import Column
-from rowcast.models.columns.names import Matcher, name_columns, snake_case
+from rowcast.models.columns.matcher import Matcher
+from rowcast.models.columns.names import name_columns, snake_case
 
 
 @pytest.mark.parametrize(

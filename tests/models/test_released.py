@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from rowcast.models.manifest import FORMAT_VERSION
-from rowcast.models.store import artifact
 from rowcast.models.store.store import Store
 from rowcast.training.recipe import parse_recipe
 from tests.processes import serving
@@ -22,16 +20,34 @@ def close(expected):
     return pytest.approx(expected, rel=1e-9, abs=1e-9) if isinstance(expected, float) else expected
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT_VERSION + 1))
+FORMATS = [1]
+
+
+@pytest.mark.parametrize("number", FORMATS)
 def test_a_released_store_gives_its_recorded_answers(number):
-    store = Store(RELEASED / f"format-{number}")
-    calls = json.loads((RELEASED / f"format-{number}.json").read_text("utf-8"))
-    with serving(store.root) as server:
-        for call in calls:
+    assert_recorded_answers(RELEASED / f"format-{number}", number)
+
+
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_released_version_opens_whole(number, tmp_path):
+    """Published again in today's format, it has lost none of its arrays and none of its manifest."""
+    old, new = Store(RELEASED / f"format-{number}"), Store(tmp_path)
+    for name in old.names():
+        new.publish(old.load(name), old.report(name, 1).decode())
+        assert tensors(new.folder(name)) == tensors(old.folder(name))
+        before, after = (json.loads((store.folder(name) / "manifest.json").read_bytes()) for store in (old, new))
+        kept = before.keys() - {"format_version", "files", "checksum"}
+        assert {key: after[key] for key in kept} == {key: before[key] for key in kept}
+        assert after["notes"] == before["recipe"]["data"]["notes"]
+        assert parse_recipe(old.manifest(name).recipe, name).name == name  # Retraining starts from it.
+    assert_recorded_answers(tmp_path, number)
+
+
+def tensors(folder):
+    return sorted(path.read_bytes() for path in folder.glob("*.safetensors"))
+
+
+def assert_recorded_answers(root, number):
+    with serving(root) as server:
+        for call in json.loads((RELEASED / f"format-{number}.json").read_text("utf-8")):
             assert server.http.post(call["path"], json=call["rows"]).json() == close(call["answer"])
-    for name in store.names():
-        files = artifact.read_manifest(store.folder(name))[1]
-        for strategy, parts in store.load(name).parts.items():  # Each has all its files, in their order.
-            assert [f"{strategy}.{part}" for part in parts] == [f for f in files if f.startswith(f"{strategy}.")]
-    for name in store.names():  # Retraining starts from the stored recipe.
-        assert parse_recipe(store.manifest(name).recipe, name).name == name

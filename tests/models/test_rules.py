@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from rowcast.models.columns.column import Feature
 from rowcast.models.device import CPU, torch_device
 from rowcast.models.errors import RecipeError
+from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context
 from rowcast.models.predictors.rules import Rules
 
@@ -28,7 +29,7 @@ def table(*whens, then="yes", device=CPU):
         "centroids": {"yes": [2], "no": [0]},
         "whitening": [[1]],
     }
-    return Rules({"rules.json": rules}, Context(FEATURES, ("no", "yes"), device))
+    return Rules(Part("rules", data=rules), Context(FEATURES, ("no", "yes"), device))
 
 
 VALUES = st.sampled_from([-1, 0, 1.6, 2])

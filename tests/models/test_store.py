@@ -3,6 +3,7 @@ import multiprocessing
 import os
 import signal
 import stat
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -76,8 +77,8 @@ def test_harm_to_any_file_is_refused_by_name(fresh, model, harm):
 def test_a_newer_format_asks_for_an_upgrade(fresh, model):
     fresh.publish(model, "")
     path = fresh.folder(NAME) / "manifest.json"
-    path.write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(DamagedVersionError, match=f"{path} has the newer format 2.*Upgrade"):
+    path.write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(DamagedVersionError, match=f"{path} has the newer format 3.*Upgrade"):
         fresh.load(NAME)
 
 
@@ -90,14 +91,14 @@ def test_an_unknown_model_lists_the_known(store, name):
 def with_linear_weights(store, change):
     house = Store(store).load("grade")
     linear = house.parts["linear"]
-    arrays = linear["weights.safetensors"] | {"weights": change(linear["weights.safetensors"]["weights"])}
-    return Model("grade", 0, house.manifest, house.parts | {"linear": linear | {"weights.safetensors": arrays}})
+    arrays = linear.arrays | {"weights": change(linear.arrays["weights"])}
+    return Model("grade", 0, house.manifest, house.parts | {"linear": replace(linear, arrays=arrays)})
 
 
 def test_a_transposed_array_is_stored_unscrambled(store, fresh):
     model = with_linear_weights(store, np.asfortranarray)
     fresh.publish(model, "")
-    stored, given = (m.parts["linear"]["weights.safetensors"]["weights"] for m in (fresh.load("grade"), model))
+    stored, given = (m.parts["linear"].arrays["weights"] for m in (fresh.load("grade"), model))
     assert stored.tolist() == given.tolist()
 
 

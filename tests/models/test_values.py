@@ -1,24 +1,25 @@
-"""What a value means, from `Column.encode` through `Checks`."""
+"""What a value means, from `ColumnType.parse` through `Checks`."""
 
 import math
 
 import numpy as np
 import pytest
 
+from rowcast.models.arrays import UNSEEN
 from rowcast.models.columns.checks import Checks
-from rowcast.models.columns.column import UNSEEN, Column
+from rowcast.models.columns.column import Column
 
 NUMBER = Column(name="n")
 COUNTRY = Column(name="c", kind="category", categories=["3", "Café", "NA", "None", "a b"])
 
 
 def accepts(column, value):
-    return bool(Checks([column]).allowed(np.array([[column.encode(value)]]))[0, 0])
+    return bool(Checks([column]).allowed(np.array([[column.type.parse(value)]]))[0, 0])
 
 
 @pytest.mark.parametrize("value", [3, 3.0, "3.0", " 3 ", "+3", "0.3e1"])
 def test_spellings_of_a_number(value):
-    assert NUMBER.encode(value) == 3
+    assert NUMBER.type.parse(value) == 3
 
 
 @pytest.mark.parametrize("optional", [False, True])
@@ -65,10 +66,10 @@ def test_each_column_is_held_to_its_own_choices():
     [(3, 0), (3.0, 0), ("3.0", 0), (" Cafe\u0301", 1), ("NA", 2), ("None", 3), ("a\u00a0 b", 4), ("café", UNSEEN)],
 )
 def test_categories(value, code):
-    assert COUNTRY.encode(value) == code
+    assert COUNTRY.type.parse(value) == code
 
 
 def test_very_long_text_is_taken_as_it_is():
     marks = "a" + "\u0301" * 500 + "\u0316" * 500
-    assert Column(name="c", kind="category", categories=["b", marks]).encode(f" {marks}") == 1
+    assert Column(name="c", kind="category", categories=["b", marks]).type.parse(f" {marks}") == 1
     assert not accepts(NUMBER, "0" * 1000)

@@ -21,7 +21,7 @@ def dataset(name, baseline=False):
 
 def test_the_house_baseline(store):
     model, rows = Store(store).load("house-price", 2), dataset("house-price", baseline=True).rows
-    weights = model.parts["linear"]["weights.safetensors"]
+    weights = model.parts["linear"].arrays
     assert np.append(weights["intercept"], weights["weights"]).round(8).tolist() == THETA
     prices = model.run(rows.x, "linear")["value"]
     assert prices[:5].round(6).tolist() == [30.595625, 24.982998, 30.979016, 29.284144, 28.673260]

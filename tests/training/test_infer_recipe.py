@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from rowcast.models.columns.column import Column
-from rowcast.models.columns.names import Matcher
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import RowcastError
-from rowcast.models.tables.labelled import read_whole
+from rowcast.models.tables.files import read_whole
 from rowcast.models.tables.table import from_frame
 from rowcast.training.dataset import to_dataset
 from rowcast.training.infer_recipe import infer_recipe

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowcast.models.columns.column import Column, Target
+from rowcast.models.parts import Part
 from rowcast.models.predictors import KINDS
 from rowcast.models.predictors.base import Predictor
 from rowcast.models.tables.labelled import Labelled
@@ -206,7 +207,7 @@ def test_many_features_and_classes_keep_it_small():
 
 def test_a_new_kind_of_predictor_needs_no_change(monkeypatch):
     class Doubler(Predictor):
-        def __init__(self, parts, context):
+        def __init__(self, part, context):
             self.cost = 1
 
         def predict(self, x):
@@ -214,7 +215,7 @@ def test_a_new_kind_of_predictor_needs_no_change(monkeypatch):
 
     class DoublerFitter(Fitter):
         def fit(self, task):
-            return Fitted({}, [(1, 5.0), (2, 0.0)])
+            return Fitted(Part("doubler"), [(1, 5.0), (2, 0.0)])
 
     monkeypatch.setitem(KINDS, "doubler", Doubler)
     x = normal(50, 2)

@@ -10,4 +10,6 @@ from rowcast.training.fitters.network import NetworkFitter
 from rowcast.training.fitters.rules import RulesFitter
 
 AnyFitter = Annotated[LinearFitter | NetworkFitter | RulesFitter | FormulaFitter, Field(discriminator="kind")]
-FormulaFitter.model_rebuild()  # Its classifier is any of them.
+
+# A formula's classifier is an AnyFitter, so its model can be finished only now.
+FormulaFitter.model_rebuild()

@@ -5,8 +5,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rowcast.models.columns.column import Feature, Floats, Integers, Record
-from rowcast.models.predictors.base import Parts
+from rowcast.models.arrays import Floats, Integers
+from rowcast.models.columns.column import Feature
+from rowcast.models.parts import Part
+from rowcast.models.record import Record
+
+Losses = list[tuple[int, float]]  # Some steps of an iterative fit, each with its training loss.
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Task:
 
     @property
     def y(self) -> NDArray[Any]:
+        """What is to be predicted: the values, or else the classes."""
         y = self.classes if self.values is None else self.values
         if y is None:
             raise ValueError("A task needs values or classes")
@@ -31,8 +36,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Fitted:
-    parts: Parts
-    losses: list[tuple[int, float]] = field(default_factory=list)  # By step, where fitting is iterative.
+    part: Part
+    losses: Losses = field(default_factory=list)
 
 
 class Fitter(Record):
@@ -41,4 +46,9 @@ class Fitter(Record):
     kind: str
 
     def fit(self, task: Task) -> Fitted:
+        """Learns from the task's rows alone, and gives the same part whenever it gets the same task.
+
+        It is called once for each fold and once for all rows, in other processes. If the recipe cannot work on
+        this task, it raises RecipeError.
+        """
         raise NotImplementedError

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from rowcast.models.errors import RecipeError
+from rowcast.models.parts import Part
 from rowcast.training.fitters.base import Fitted, Fitter, Task
 
 if TYPE_CHECKING:
@@ -20,14 +21,20 @@ class FormulaFitter(Fitter):
     def fit(self, task: Task) -> Fitted:
         if task.values is None or task.classes is None or self.classifier.kind == self.kind:
             raise RecipeError("A formula needs a numeric target, a `[target.label]` column, and a classifier of it.")
-        names = [feature.name for feature in task.features if feature.kind != "category"]
+        names = [feature.name for feature in task.features if not feature.type.is_coded]
         if unknown := self.terms.keys() - names:
             raise RecipeError(
                 f"The formula's terms name {', '.join(sorted(unknown))}; they may name: {', '.join(names)}."
             )
-        rest = task.values - task.x @ np.array([self.terms.get(feature.name, 0) for feature in task.features])
-        groups = {label: rest[task.classes == code] for code, label in enumerate(task.labels)}
-        bases = {label: float((group if len(group) else rest).mean()) for label, group in groups.items()}
-        fitted = self.classifier.fit(replace(task, values=None))
-        formula = {"terms": self.terms, "bases": bases, "classifier": self.classifier.kind}
-        return replace(fitted, parts=fitted.parts | {"formula.json": formula})
+
+        weights = np.array([self.terms.get(feature.name, 0) for feature in task.features])
+        remainders = task.values - task.x @ weights
+        bases = {}
+        for code, label in enumerate(task.labels):
+            own = remainders[task.classes == code]
+            # A fold may have no rows of a class, which then gets the mean of all rows.
+            bases[label] = float(own.mean() if len(own) else remainders.mean())
+
+        classifier = self.classifier.fit(replace(task, values=None))
+        part = Part(self.kind, data={"terms": self.terms, "bases": bases}, parts={"classifier": classifier.part})
+        return Fitted(part, classifier.losses)

@@ -4,8 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from rowcast.models.columns.column import Record
+from rowcast.models.arrays import Floats, Integers
 from rowcast.models.errors import RecipeError
+from rowcast.models.parts import Part
+from rowcast.models.record import Record
 from rowcast.training.fitters.base import Fitted, Fitter, Task
 from rowcast.training.fitters.scaler import spread
 
@@ -24,22 +26,19 @@ class RulesFitter(Fitter):
     def fit(self, task: Task) -> Fitted:
         if task.values is not None:
             raise RecipeError("A rule table predicts classes. For a number, make it the `classifier` of a formula.")
-        used = [index for index, feature in enumerate(task.features) if feature.kind != "category"]
-        names = [task.features[index].name for index in used]
-        x = task.x[:, used]
-        # The commonest class alone is left when there is nothing to measure a distance by.
-        present = np.unique(task.y) if used else [np.bincount(task.y).argmax()]
-        means = {int(code): x[task.y == code].mean(axis=0) for code in present}
+        measured = [index for index, feature in enumerate(task.features) if not feature.type.is_coded]
+        names = [task.features[index].name for index in measured]
+        x = task.x[:, measured]
+        # With no feature to measure a distance by, the commonest class alone gets a centroid, and so always wins.
+        classes = np.unique(task.y) if measured else [np.bincount(task.y).argmax()]
+        means = {int(code): x[task.y == code].mean(axis=0) for code in classes}
         centroids = self.centroids or {task.labels[code]: mean.tolist() for code, mean in means.items()}
-        if any(len(centroid) != len(used) for centroid in centroids.values()):
-            raise RecipeError(f"Each centroid needs {len(used)} numbers, for: {', '.join(names)}.")
+        if any(len(centroid) != len(measured) for centroid in centroids.values()):
+            raise RecipeError(f"Each centroid needs {len(measured)} numbers, for: {', '.join(names)}.")
 
-        whitening = np.eye(len(used))
-        if self.distance == "mahalanobis" and used:  # By the covariance within classes, pooled.
-            scale = spread(x)
-            residuals = np.vstack([x[task.y == code] - mean for code, mean in means.items()]) / scale
-            variances, axes = np.linalg.eigh(residuals.T @ residuals / len(x))
-            whitening = axes / np.sqrt(np.maximum(variances, 1e-6)) / scale[:, None]
+        whitening = np.eye(len(measured))
+        if self.distance == "mahalanobis" and measured:
+            whitening = _whitening(x, task.y, means)
         table = {
             "rules": [rule.model_dump() for rule in self.rules],
             "centroid_features": names,
@@ -47,4 +46,16 @@ class RulesFitter(Fitter):
             "distance": self.distance,
             "whitening": whitening.tolist(),
         }
-        return Fitted({"rules.json": table})
+        return Fitted(Part(self.kind, data=table))
+
+
+def _whitening(x: Floats, classes: Integers, means: dict[int, Floats]) -> Floats:
+    """The matrix that turns the covariance within classes, pooled over them, into the identity."""
+    scale = spread(x)
+    residuals = np.vstack([x[classes == code] - mean for code, mean in means.items()]) / scale
+    covariance = residuals.T @ residuals / len(x)
+    variances, axes = np.linalg.eigh(covariance)
+    # Without the floor, a direction in which no class varies would count without limit.
+    deviations = np.sqrt(np.maximum(variances, 1e-6))
+    whitening: Floats = axes / deviations / scale[:, None]
+    return whitening

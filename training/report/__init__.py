@@ -3,8 +3,6 @@
 Scores and plots follow from a strategy's outputs, so a new kind of predictor gets them with no change here.
 """
 
-import math
-
 import jinja2
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,13 +20,15 @@ def render(training: Training) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "percent": "{:.1%}".format, "duration": duration}
-    manifest, sample = training.model.manifest, features.sample(training)
-    with charts.style(), threadpool_limits(1):  # On a busy machine, BLAS's threads would swamp the timings.
-        yardstick, influence = comparison.yardstick(training), features.influence(training.model, sample)
+    manifest = training.model.manifest
+    sample = features.sample(training)
+    # On a busy machine, BLAS's threads would swamp the timings.
+    with charts.style(), threadpool_limits(1):
+        yardstick = comparison.yardstick(training)
+        influence = features.influence(training.model, sample)
         return pages.get_template("report.html").render(
             recipe=training.recipe,
             manifest=manifest,
-            notes=training.rows.notes,
             scored=len(training.held_out),
             verdict=comparison.verdict(training, yardstick),
             yardstick=yardstick.scores,
@@ -44,9 +44,14 @@ def render(training: Training) -> str:
 def number(value: float, digits: int = 3) -> str:
     """To `digits` significant figures, but with all the digits of a whole part that can be read at a glance."""
     comma = "," if abs(value) >= 10_000 else ""  # Four digits may be a year.
-    return format(value, f"z{comma}.0f" if 10**digits <= abs(value) + 0.5 < 1e12 else f"z{comma}.{digits}g")
+    if 10**digits <= abs(value) + 0.5 < 1e12:
+        return format(value, f"z{comma}.0f")
+    return format(value, f"z{comma}.{digits}g")
 
 
 def duration(seconds: float) -> str:
-    thousands = min(2, math.ceil(-math.log10(max(seconds, 1e-9)) / 3)) if seconds < 1 else 0
-    return f"{number(seconds * 1000**thousands, 2)} {('s', 'ms', 'µs')[thousands]}"
+    if seconds >= 1:
+        return f"{number(seconds, 2)} s"
+    if seconds >= 1e-3:
+        return f"{number(seconds * 1e3, 2)} ms"
+    return f"{number(seconds * 1e6, 2)} µs"

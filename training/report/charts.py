@@ -18,10 +18,12 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from rowcast.models.columns.column import Floats, Integers
+from rowcast.models.arrays import Floats, Integers
 from rowcast.models.manifest import Interval
 
-_BLUE, _ORANGE, _GREY = "#1f5fa8", "#d55e00", "#56616e"
+_BLUE = "#1f5fa8"
+_ORANGE = "#d55e00"
+_GREY = "#56616e"
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#b5d0ee", _BLUE, "#0a2342"])
 _TAIL = 0.002  # The share of rows at each end that joins the outermost bin, lest one outlier flatten the picture.
 _STYLE = {
@@ -32,7 +34,11 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-3, 6),
-} | dict.fromkeys(["axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"], _GREY)
+    "axes.edgecolor": _GREY,
+    "axes.labelcolor": _GREY,
+    "xtick.color": _GREY,
+    "ytick.color": _GREY,
+}
 
 
 @dataclass(frozen=True)
@@ -45,23 +51,29 @@ class Bins:
 
     @classmethod
     def over(cls, values: Floats, count: int) -> Self:
-        low, high = np.quantile(values, _TAIL, method="lower"), np.quantile(values, 1 - _TAIL, method="higher")
+        low = np.quantile(values, _TAIL, method="lower")
+        high = np.quantile(values, 1 - _TAIL, method="higher")
         if low == high:
-            low, high = values.min(), values.max()
-        margin = 0 if high - low > 1e-12 * abs(high) else abs(high) / 10 or 1  # A constant still needs a width.
+            low = values.min()
+            high = values.max()
+        margin = 0.0
+        if high - low <= 1e-12 * abs(high):
+            margin = abs(high) / 10 or 1  # A constant still needs a width to be drawn in.
         return cls(float(low - margin), float(high + margin), count)
 
     def index(self, values: Floats) -> Integers:
-        return np.clip((values - self.low) / (self.high - self.low) * self.count, 0, self.count - 1).astype(np.int64)
+        share = (values - self.low) / (self.high - self.low)
+        return np.clip(share * self.count, 0, self.count - 1).astype(np.int64)
 
 
 def tally(indices: Sequence[Integers], shape: tuple[int, ...]) -> Integers:
     """How many rows have each combination of indices."""
-    return np.bincount(np.ravel_multi_index(tuple(indices), shape), minlength=np.prod(shape)).reshape(shape)
+    cells = np.ravel_multi_index(tuple(indices), shape)
+    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
 
 def style() -> AbstractContextManager[None]:
-    """To draw in. It starts from the defaults, so that a user's matplotlibrc changes nothing."""
+    """The settings to draw under. They start from the defaults, so that a user's matplotlibrc changes nothing."""
     return matplotlib.style.context(["default", _STYLE])
 
 
@@ -73,12 +85,14 @@ def predicted_against_actual(predicted: Floats, actual: Floats) -> str:
 
 
 def residuals(predicted: Floats, actual: Floats, interval: Interval | None) -> str:
-    errors, across = actual - predicted, Bins.over(predicted, 40)
-    reach = 1.1 * max([np.quantile(np.abs(errors), 1 - _TAIL), *(interval.half_widths if interval else ())])
-    reach = reach if reach > 1e-100 else 1
-    axes = _density(
-        _axes("predicted", "actual \N{MINUS SIGN} predicted"), predicted, across, errors, Bins(-reach, reach, 41)
-    )
+    errors = actual - predicted
+    half_widths = interval.half_widths if interval else ()
+    reach = 1.1 * max([np.quantile(np.abs(errors), 1 - _TAIL), *half_widths])
+    if reach <= 1e-100:
+        reach = 1  # A perfect fit still needs a height to be drawn in.
+    across = Bins.over(predicted, 40)
+    up = Bins(-reach, reach, 41)
+    axes = _density(_axes("predicted", "actual \N{MINUS SIGN} predicted"), predicted, across, errors, up)
     axes.axhline(0, color=_ORANGE, linewidth=1)
     if interval:
         x = np.linspace(across.low, across.high, 60)
@@ -101,16 +115,20 @@ def loss_curve(losses: Sequence[tuple[int, float]]) -> str:
 def histogram(counts: Integers, colours: Sequence[str]) -> str:
     """`counts` is (bins, groups), and the groups are stacked."""
     axes = Figure((1.5, 1.5)).add_axes((0, 0, 1, 1), xmargin=0, xticks=[], yticks=[], frameon=False)
-    for tops, colour in reversed(list(zip(counts.cumsum(axis=1).T, colours, strict=True))):
+    layers = list(zip(counts.cumsum(axis=1).T, colours, strict=True))
+    for tops, colour in reversed(layers):  # The tallest is drawn first, so that it hides none of the others.
         axes.stairs(tops, fill=True, color=colour)
     return _svg(axes)
 
 
 def mosaic(counts: Integers, colours: Sequence[str]) -> str:
     """`counts` is (up, across, groups). A cell has its commonest group's colour, stronger with more rows."""
-    totals, pixels = counts.sum(axis=2), to_rgba_array(colours)[counts.argmax(axis=2)]
-    pixels[..., 3] = np.where(totals, 0.3 + 0.7 * np.log1p(totals) / np.log1p(totals.max(initial=1)), 0)
-    imsave(image := io.BytesIO(), pixels, format="png", origin="lower", metadata={"Software": None})  # type: ignore[dict-item]
+    totals = counts.sum(axis=2)
+    pixels = to_rgba_array(colours)[counts.argmax(axis=2)]
+    opacity = 0.3 + 0.7 * np.log1p(totals) / np.log1p(totals.max(initial=1))
+    pixels[..., 3] = np.where(totals, opacity, 0)
+    image = io.BytesIO()
+    imsave(image, pixels, format="png", origin="lower", metadata={"Software": None})  # type: ignore[dict-item]
     return _uri("png", image)
 
 
@@ -121,15 +139,17 @@ def _axes(across: str, up: str) -> Axes:
 
 
 def _density(axes: Axes, x: Floats, across: Bins, y: Floats, up: Bins) -> Axes:
-    counts = np.ma.masked_equal(tally([up.index(y), across.index(x)], (up.count, across.count)), 0)
+    counts = tally([up.index(y), across.index(x)], (up.count, across.count))
+    shades = np.ma.log(np.ma.masked_equal(counts, 0))
     extent = (across.low, across.high, up.low, up.high)
-    axes.imshow(np.ma.log(counts), _DENSITY, aspect="auto", interpolation="none", origin="lower", extent=extent)
+    axes.imshow(shades, _DENSITY, aspect="auto", interpolation="none", origin="lower", extent=extent)
     return axes
 
 
 def _svg(axes: Axes) -> str:
     metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    axes.figure.figure.savefig(image := io.BytesIO(), format="svg", transparent=True, metadata=metadata)
+    image = io.BytesIO()
+    axes.figure.figure.savefig(image, format="svg", transparent=True, metadata=metadata)
     return _uri("svg+xml", image)
 
 

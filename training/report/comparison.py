@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowcast.models.columns.column import Floats
+from rowcast.models.arrays import Floats
 from rowcast.models.predictors.base import Outputs
-from rowcast.models.scores import score
+from rowcast.models.scores import log_loss, score
 from rowcast.training.train import Training
 
 _TIMED_ROWS = 1000
@@ -29,7 +29,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Cost:
-    """In seconds."""
+    """The seconds that a strategy takes."""
 
     training: float
     one_row: float
@@ -38,22 +38,27 @@ class Cost:
 
 def yardstick(training: Training) -> Yardstick:
     """Always the mean, and always the commonest class, of the rows that each split fits on."""
-    rows, held_out = training.rows, training.held_out
-    sizes = [len(scored) for _, scored in training.splits]
+    rows = training.rows
+    splits = training.splits
+    sizes = [len(split.scored) for split in splits]
     outputs: Outputs = {}
     scores = {}
     if rows.values is not None:
-        outputs["value"] = np.repeat([rows.values[kept].mean() for kept, _ in training.splits], sizes)
+        means = [rows.values[split.kept].mean() for split in splits]
+        outputs["value"] = np.repeat(means, sizes)
     if rows.classes is not None:
-        count = len(training.model.target.classes)
-        shares = [np.bincount(rows.classes[kept], minlength=count) / len(kept) for kept, _ in training.splits]
-        outputs["class"] = np.repeat(np.argmax(shares, axis=1), sizes)
-        # Split by split and without copies: a row of shares for each of a million rows would take a gigabyte.
-        losses = [
-            score({"class": share.argmax(), "probabilities": np.broadcast_to(share, (len(y), count))}, None, y)
-            for share, y in zip(shares, (rows.classes[scored] for _, scored in training.splits), strict=True)
-        ]
-        scores["log_loss"] = float(np.average([loss["log_loss"] for loss in losses], weights=sizes))
+        class_count = len(training.model.target.classes)
+        commonest = []
+        losses = []
+        for split in splits:
+            shares = np.bincount(rows.classes[split.kept], minlength=class_count) / len(split.kept)
+            commonest.append(shares.argmax())
+            # This is a view, because a copy of the shares for each of a million rows would take a gigabyte.
+            probabilities = np.broadcast_to(shares, (len(split.scored), class_count))
+            losses.append(log_loss(probabilities, rows.classes[split.scored]))
+        outputs["class"] = np.repeat(commonest, sizes)
+        scores["log_loss"] = float(np.average(losses, weights=sizes))
+    held_out = training.held_out
     return Yardstick(outputs, score(outputs, held_out.values, held_out.classes) | scores)
 
 
@@ -65,13 +70,15 @@ def verdict(training: Training, yardstick: Yardstick) -> Verdict:
             return np.asarray(outputs["class"] != held_out.classes, np.float64)
         return np.asarray((outputs["value"] - held_out.values) ** 2)
 
-    strategies = training.model.manifest.strategies  # The default is first, so it wins a tie.
-    lead = losses(yardstick.outputs) - losses(training.outputs[next(iter(strategies))])
-    chance = 2 * lead.std() / np.sqrt(len(lead))  # Two standard errors.
+    manifest = training.model.manifest
+    lead = losses(yardstick.outputs) - losses(training.outputs[manifest.default_strategy])
+    standard_error = lead.std() / np.sqrt(len(lead))
+    # The default strategy comes first, so it wins a tie.
+    mean_losses = {name: float(losses(training.outputs[name]).mean()) for name in manifest.strategies}
     return Verdict(
         measure="accuracy" if held_out.values is None else "rmse",
-        clear=bool(len(lead) >= _FEWEST_TO_JUDGE and lead.mean() > chance),
-        best=min(strategies, key=lambda name: float(losses(training.outputs[name]).mean())),
+        clear=bool(len(lead) >= _FEWEST_TO_JUDGE and lead.mean() > 2 * standard_error),
+        best=min(mean_losses, key=mean_losses.__getitem__),
     )
 
 
@@ -80,4 +87,4 @@ def cost(training: Training, strategy: str, sample: Floats) -> Cost:
         return min(timeit.repeat(lambda: training.model.predict(x, strategy), number=1, repeat=runs))
 
     batch = sample[np.arange(_TIMED_ROWS) % len(sample)]
-    return Cost(training.fits[strategy].seconds, fastest(batch[:1], 30), fastest(batch, 3))
+    return Cost(training.fits[strategy].seconds, fastest(batch[:1], runs=30), fastest(batch, runs=3))

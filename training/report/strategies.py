@@ -4,74 +4,78 @@ from typing import Any
 
 import numpy as np
 
-from rowcast.models.columns.column import Floats, Integers
-from rowcast.models.device import CPU
-from rowcast.models.encoders.scaler import Scaler
-from rowcast.models.model import Model
-from rowcast.models.predictors.base import Outputs, Parts
+from rowcast.models.arrays import Floats, Integers
+from rowcast.models.predictors.base import Outputs
+from rowcast.models.predictors.descriptions import Equation, RuleTable, Weights
 from rowcast.training.report import charts
 from rowcast.training.report.features import commonest
 from rowcast.training.train import Training
 
-_CONFUSED_CLASSES, _WEIGHED_CLASSES, _WEIGHED_INPUTS = 10, 5, 15
+_CONFUSED_CLASSES = 10
+_WEIGHED_CLASSES = 5
+_WEIGHED_INPUTS = 15
 
-Card = dict[str, Any]  # What the template's macro of the same name takes.
+Card = dict[str, Any]  # The arguments of the template's macro of the same name.
 
 
 def describe(training: Training, name: str, sample: Floats) -> dict[str, Card]:
-    model, outputs, held_out = training.model, training.outputs[name], training.held_out
-    strategy, parts = model.manifest.strategies[name], model.parts[name]
+    """The cards that apply to a strategy: some follow from its outputs, and the rest from what it says of itself."""
+    model = training.model
+    outputs = training.outputs[name]
+    held_out = training.held_out
+    interval = model.manifest.strategies[name].interval
+    losses = training.fits[name].losses
+
     cards: dict[str, Card] = {}
     if "value" in outputs and held_out.values is not None:
         cards["errors"] = {
             "fit": charts.predicted_against_actual(outputs["value"], held_out.values),
-            "residuals": charts.residuals(outputs["value"], held_out.values, strategy.interval),
-            "interval": strategy.interval,
+            "residuals": charts.residuals(outputs["value"], held_out.values, interval),
+            "interval": interval,
         }
-    if len(losses := training.fits[name].losses) > 1:
+    if len(losses) > 1:
         cards["loss"] = {"curve": charts.loss_curve(losses), "first": losses[0], "last": losses[-1]}
-    kind = strategy.kind
-    if kind == "formula":
-        cards["formula"] = {key: parts["formula.json"][key] for key in ("terms", "bases")}
-        kind = parts["formula.json"]["classifier"]
     if "class" in outputs and held_out.classes is not None:
         cards["confusion"] = _confusion(held_out.classes, outputs["class"], model.target.classes)
-        if "rule" in outputs:
-            cards["rules"] = _rules(model.predictors[name].rules, parts, outputs, held_out.classes)
-    if kind == "linear":
-        cards["weights"] = _weights(model, parts, sample, training.rows.classes)
-    if interval := strategy.interval:
+    if interval:
         cards["widths"] = {"knots": interval.knots, "half_widths": interval.half_widths}
+
+    for description in model.predictors[name].describe(sample):
+        if isinstance(description, Equation):
+            cards["formula"] = {"terms": description.terms, "bases": description.bases}
+        elif isinstance(description, Weights):
+            cards["weights"] = _weights(description, training.rows.classes, model.target.classes)
+        elif isinstance(description, RuleTable) and held_out.classes is not None:
+            cards["rules"] = _rules(description, outputs, held_out.classes)
     return cards
 
 
 def _confusion(actual: Integers, predicted: Integers, labels: tuple[str, ...]) -> Card:
     group, shown = commonest(actual, labels, _CONFUSED_CLASSES)
-    right = np.bincount(group[actual[actual == predicted]], minlength=len(shown))
     counts = charts.tally([group[actual], group[predicted]], (len(shown), len(shown)))
+    # The diagonal would not do, since the last group may hold several classes that are confused with each other.
+    right = np.bincount(group[actual[actual == predicted]], minlength=len(shown))
     return {"labels": shown, "counts": counts.tolist(), "right": right.tolist()}
 
 
-def _rules(texts: tuple[str, ...], parts: Parts, outputs: Outputs, actual: Integers) -> Card:
-    answers = {rule["when"]: rule["then"] for rule in reversed(parts.get("rules.json", {}).get("rules", []))}
-    fired = np.bincount(outputs["rule"], minlength=len(texts))
-    right = np.bincount(outputs["rule"][outputs["class"] == actual], minlength=len(texts))
-    return {"rows": [(text, answers.get(text), int(fired[i]), int(right[i])) for i, text in enumerate(texts)]}
+def _rules(table: RuleTable, outputs: Outputs, actual: Integers) -> Card:
+    is_right = outputs["class"] == actual
+    fired = np.bincount(outputs["rule"], minlength=len(table.rules))
+    right = np.bincount(outputs["rule"][is_right], minlength=len(table.rules))
+    rows = [(when, then, int(fired[index]), int(right[index])) for index, (when, then) in enumerate(table.rules)]
+    return {"rows": rows}
 
 
-def _weights(model: Model, parts: Parts, sample: Floats, classes: Integers | None) -> Card:
-    """The largest, per standard deviation of the input: a recipe may have left some inputs unscaled."""
-    scaler, weights = parts["scaler.safetensors"], parts["weights.safetensors"]["weights"]
-    columns, labels = [0], []
-    if classes is not None and weights.shape[1] > 1:
-        weights = weights - weights.mean(axis=1, keepdims=True)  # Only differences between logits mean anything.
-        columns = sorted(np.argsort(-np.bincount(classes), kind="stable")[:_WEIGHED_CLASSES].tolist())
-        labels = [model.target.classes[code] for code in columns]
-    effects = weights[:, columns] * Scaler(scaler, CPU)(sample).std(axis=0)[:, None]
-    rows = []
-    for index in np.argsort(-np.abs(effects).max(axis=1), kind="stable")[:_WEIGHED_INPUTS]:
-        feature, code = model.features[scaler["source"][index]], scaler["code"][index]
-        name = feature.name if code < 0 else f"{feature.name} = {feature.categories[code]}"
-        per_unit = None if scaler["knee"][index] else weights[index, 0] / scaler["scale"][index]
-        rows.append((name, per_unit, effects[index].tolist()))
-    return {"labels": labels, "rows": rows, "inputs": len(weights), "largest": float(np.abs(effects).max()) or 1}
+def _weights(weights: Weights, classes: Integers | None, labels: tuple[str, ...]) -> Card:
+    """The inputs with the largest effects, on the commonest classes or on the number."""
+    effects = weights.per_deviation
+    shown_labels = []
+    if classes is not None and effects.shape[1] > 1:
+        by_count = np.argsort(-np.bincount(classes), kind="stable")
+        shown = sorted(by_count[:_WEIGHED_CLASSES].tolist())
+        shown_labels = [labels[code] for code in shown]
+        effects = effects[:, shown]
+    sizes = np.abs(effects).max(axis=1)
+    largest = np.argsort(-sizes, kind="stable")[:_WEIGHED_INPUTS]
+    rows = [(weights.inputs[index], weights.per_unit[index], effects[index].tolist()) for index in largest]
+    return {"labels": shown_labels, "rows": rows, "inputs": len(effects), "largest": float(sizes.max()) or 1}

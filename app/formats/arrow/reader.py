@@ -11,9 +11,9 @@ from rowcast.app.formats.base import Rows, body_too_large, kept_positions
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, Problem
 from rowcast.models.model import Model
+from rowcast.models.tables.answers import kept_columns
 from rowcast.models.tables.matrix import MatrixReader
 from rowcast.models.tables.table import CODED_TYPES, Table, from_frame
-from rowcast.models.tables.writing import kept_columns
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _read_table(body: bytes, model: Model, settings: Settings) -> Table:
     table = from_frame(frame, model.matcher)
     if not all(map(_holds_values, dtypes)):
         problems = [
-            Problem(f"Must be {feature.allowed()}, not {cells.dtype.base_type()}.", column=feature.name)
+            Problem(f"Must be {feature.type.allowed()}, not {cells.dtype.base_type()}.", column=feature.name)
             for feature, cells in zip(model.features, table.find(model.matcher), strict=True)
             if not _holds_values(cells.dtype)
         ]

@@ -42,7 +42,7 @@ class _Compiled:
         row: Any = msgspec.defstruct("Row", fields, rename=rename, forbid_unknown_fields=others is not None, gc=False)
         self.decode = msgspec.json.Decoder(row | list[row]).decode
         self._width = len(features)
-        self._encoders = [(i, f.encode) for i, f in enumerate(features) if not _is_plain(f)]
+        self._encoders = [(i, f.type.parse) for i, f in enumerate(features) if not _is_plain(f)]
         self.entries = self._encoded if self._encoders or others else astuple
 
     def _encoded(self, row: msgspec.Struct) -> Any:
@@ -101,7 +101,7 @@ class JsonReader:
 
     def _read_slice(self, rows: list[Any], kept: dict[str, list[object]], check: bool) -> tuple[bytes, list[Problem]]:
         """The batch checks values, unless there is a fault to list them with, or a long body to cut short."""
-        encoders = [feature.encode for feature in self._model.features]
+        encoders = [feature.type.parse for feature in self._model.features]
         packed: list[bytes] = []
         problems: list[Problem] = []
         for index, row in enumerate(rows):
@@ -118,7 +118,7 @@ class JsonReader:
         block = b"".join(packed)
         if problems or check:
             x, checks = np.frombuffer(block).reshape(-1, len(encoders)), self._model.checks
-            problems += islice((problem for _, _, problem in checks.problems(x, checks.allowed(x))), MAX_PROBLEMS)
+            problems += islice(checks.problems(x), MAX_PROBLEMS)
         return block, sorted(problems, key=lambda problem: problem.row or 0)
 
     def _match(self, row: object) -> tuple[list[str], list[Problem]]:

@@ -9,7 +9,8 @@ from rowcast.app.formats.base import Rows, too_many_rows
 from rowcast.app.formats.tensor.request import HEADER_LENGTH, Input, options, parse_request
 from rowcast.app.formats.tensor.values import Values, read_values
 from rowcast.app.settings import Settings
-from rowcast.models.columns.column import INVALID, Feature, Floats
+from rowcast.models.arrays import INVALID, Floats
+from rowcast.models.columns.column import Feature
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.model import Model
 
@@ -74,5 +75,5 @@ def _fill(entries: Floats, pieces: Iterator[Values], features: tuple[Feature, ..
             if isinstance(values, list) or feature.kind == "category":
                 own = slice((index - start) % width, None, width)
                 cells = values[own] if isinstance(values, list) else block[own].tolist()
-                block[own] = list(map(cache(feature.encode), cells))
+                block[own] = list(map(cache(feature.type.parse), cells))
         start += len(values)

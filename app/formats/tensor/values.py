@@ -12,7 +12,7 @@ import numpy as np
 
 from rowcast.app.formats.json.slices import slices
 from rowcast.app.formats.tensor.request import FlatInput, Input
-from rowcast.models.columns.column import Floats
+from rowcast.models.arrays import Floats
 
 _DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
     f"{sign}INT{8 * size}": f"<{'u' if sign else 'i'}{size}" for sign in ("", "U") for size in (1, 2, 4, 8)

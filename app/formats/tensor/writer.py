@@ -9,7 +9,7 @@ from rowcast.app.formats.base import BLOCK_ROWS, Rows, shares
 from rowcast.app.formats.tensor.request import HEADER_LENGTH, InferRequest
 from rowcast.app.http.replies import JSON, Headers, Reply
 from rowcast.models.answer import Answer, Coded, FlatAnswer
-from rowcast.models.columns.column import Floats
+from rowcast.models.arrays import Floats
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.model import Model
 

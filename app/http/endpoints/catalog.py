@@ -52,7 +52,7 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
     features = [
         FeatureInfo(
             **feature.model_dump(),
-            allowed=feature.allowed(),
+            allowed=feature.type.allowed(),
             seen_range=[feature.low, feature.high] if feature.kind == "number" else None,
             example=feature.example,
         )

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from rowcast.app.cli.display import command
 from rowcast.models.columns.column import Column
-from rowcast.models.columns.names import Matcher, suggestion
+from rowcast.models.columns.matcher import Matcher
+from rowcast.models.columns.names import suggestion
 from rowcast.models.errors import InvalidInputError, RefusedError
 from rowcast.models.store.store import Store
-from rowcast.models.tables.labelled import read_whole
+from rowcast.models.tables.files import read_whole
 from rowcast.training.dataset import Dataset, read_table, to_dataset
 from rowcast.training.infer_recipe import infer_recipe
 from rowcast.training.recipe import BUILT_INS, Data, Recipe, built_in, check_name, parse_recipe, read_recipe, with_file
@@ -28,7 +29,7 @@ def prepare(store: Store, name: str, options: Options) -> tuple[Recipe, Dataset]
             recipe = recipe.model_copy(update={"data": Data(file=str(options.data))})
         if not recipe.data.file:
             raise RefusedError(f"{name} names no table. Add --data FILE.")
-        table = read_table(recipe, options.encoding)
+        table = read_table(recipe, None, options.encoding)
     try:
         dataset = to_dataset(recipe, table)
     except InvalidInputError as error:

@@ -63,7 +63,7 @@ def test_64_callers_each_get_their_own_answer_among_bad_and_vanishing_ones(serve
                     assert [fault["loc"] for fault in json.loads(answer.body)["detail"]] == [["body", count, varied]]
                 answer = json.loads(wire.send(request).read().body)
                 assert (answer["model"], answer["version"], answer["strategy"]) == (model.name, model.version, strategy)
-                x = np.array([[feature.encode(row[feature.name]) for feature in model.features] for row in rows])
+                x = np.array([[feature.type.parse(row[feature.name]) for feature in model.features] for row in rows])
                 expected = model.predict(x, strategy)[model.target_field].tolist()
                 predicted = [row[model.target_field] for row in answer["predictions"]]
                 assert predicted == (expected if isinstance(expected[0], str) else pytest.approx(expected, rel=1e-5))

@@ -5,11 +5,10 @@ import polars as pl
 import pytest
 
 from rowcast.models.columns.column import Column
-from rowcast.models.columns.names import Matcher
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.tables import files
-from rowcast.models.tables.files import read_file
-from rowcast.models.tables.labelled import read_whole
+from rowcast.models.tables.files import read_blocks, read_whole
 
 MATCHER = Matcher([Column(name="area"), Column(name="code")])
 FRAME = pl.DataFrame({"Area": [70.5, 8.0, None], "Code": ["007", "é", "NA"]})
@@ -21,7 +20,7 @@ def test_typed_files_are_known_by_their_content_and_read_in_blocks(write, tmp_pa
     write(FRAME, path := tmp_path / "data [1].csv")
     with patch.object(files, "BLOCK_CELLS", 4):
         table = read_whole(path, MATCHER, None)
-        assert list(map(len, read_file(path, MATCHER))) == [2, 1]
+        assert list(map(len, read_blocks(path, MATCHER))) == [2, 1]
     assert dict(zip(table.header, map(list, table.columns), strict=True)) == FRAME.to_dict(as_series=False)
     assert table.place(2) == "row 3"
 
@@ -29,7 +28,7 @@ def test_typed_files_are_known_by_their_content_and_read_in_blocks(write, tmp_pa
 @pytest.mark.parametrize("write", WRITERS)
 def test_a_file_without_rows_still_has_its_header(write, tmp_path):
     write(FRAME.clear(), path := tmp_path / "data")
-    assert [(table.header, len(table)) for table in read_file(path, MATCHER)] == [(["Area", "Code"], 0)]
+    assert [(table.header, len(table)) for table in read_blocks(path, MATCHER)] == [(["Area", "Code"], 0)]
 
 
 @pytest.mark.parametrize("write", [*WRITERS, pl.DataFrame.write_excel])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rowcast.models.columns.checks import Checks
 from rowcast.models.columns.column import Column
-from rowcast.models.columns.names import Matcher
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.tables.matrix import MatrixReader
 from rowcast.models.tables.table import from_frame
 
@@ -29,7 +29,7 @@ WORDS = ["", " ", "NA", "?", "none", "inf", "-Infinity", "true", "No", "007", "1
 @pytest.mark.parametrize("copies", [1, 100])
 @given(st.sampled_from([NUMBER, BOOLEAN, CATEGORY]), st.sampled_from(WORDS) | st.text("019.eE+-_", max_size=6))
 def test_a_cell_means_what_the_same_text_means_in_json(copies, column, cell):
-    entry = column.encode(cell)
+    entry = column.type.parse(cell)
     allowed = Checks([column]).allowed(np.array([[entry]])).item()
     assert read(column, [cell] * copies) == ["refused" if not allowed else None if np.isnan(entry) else entry] * copies
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from rowcast.models.columns.checks import Checks
 from rowcast.models.columns.column import Column
-from rowcast.models.columns.names import Matcher
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.tables import text
 from rowcast.models.tables.matrix import MatrixReader

@@ -5,9 +5,9 @@ import xlsxwriter
 
 from rowcast.models.columns.checks import Checks
 from rowcast.models.columns.column import Column
-from rowcast.models.columns.names import Matcher
+from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError
-from rowcast.models.tables.labelled import read_whole
+from rowcast.models.tables.files import read_whole
 from rowcast.models.tables.matrix import MatrixReader
 
 COLUMNS = [Column(name="area", optional=True), Column(name="code", optional=True)]

@@ -1,0 +1,32 @@
+"""The forms in which a predictor can tell the report what it has learnt."""
+
+from dataclasses import dataclass
+
+from rowcast.models.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Weights:
+    """How far the outputs move when one input rises and the others stay."""
+
+    inputs: list[str]
+    per_unit: list[float | None]  # For the first output. None where the effect is no straight line.
+    per_deviation: Floats  # (inputs, outputs)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A number as a weighted sum of features plus a base for each class."""
+
+    terms: dict[str, float]
+    bases: dict[str, float]
+
+
+@dataclass(frozen=True)
+class RuleTable:
+    """Each rule's condition and class, in the order of the "rule" output. A fallback has no class of its own."""
+
+    rules: list[tuple[str, str | None]]
+
+
+Description = Weights | Equation | RuleTable
