@@ -1,4 +1,4 @@
-"""Fits the native libraries under numpy and polars to this process. Call it before importing them."""
+"""Fits the native libraries under numpy and polars to this process. Call `tune` before importing them."""
 
 import contextlib
 import ctypes
@@ -6,25 +6,35 @@ import math
 import os
 from pathlib import Path
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# The numbers of mallopt's parameters, from glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+
+# The files that hold a CPU quota and its period, under cgroups v2 and v1.
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
 def available_cpus() -> int:
-    # joblib.cpu_count does the same, but importing joblib imports numpy, which then sizes its pool by the host.
+    """The same as `joblib.cpu_count`. Importing that would import numpy, which then sizes its pool by the host."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # Cgroups v2, and v1.
+    for files in _QUOTA_FILES:
+        # Where there is no quota, the files are missing, or give it as "max" or -1.
         with contextlib.suppress(OSError, ValueError):
-            quota, period = map(int, " ".join(Path("/sys/fs/cgroup", f).read_text() for f in files).split())
-            cpus = min(cpus, math.ceil(quota / period)) if quota > 0 else cpus
+            text = " ".join(Path("/sys/fs/cgroup", file).read_text() for file in files)
+            quota, period = map(int, text.split())
+            if quota > 0:
+                cpus = min(cpus, math.ceil(quota / period))
     return cpus
 
 
 def tune(processes: int = 1) -> None:
-    """Sizes thread pools by the CPUs that are really available, and has glibc reuse the memory of large arrays."""
-    # By default it hands each one back to the kernel, and faulting it in again costs more than the arithmetic.
+    """Shares the available CPUs out among the thread pools of so many processes, and tunes the allocator."""
+    threads = max(1, available_cpus() // processes)
+    for variable in _THREAD_VARIABLES:
+        os.environ.setdefault(variable, str(threads))
+
+    # glibc hands each large array back to the kernel, and faulting it in again costs more than the arithmetic.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 8 * 2**20)
         mallopt(_M_TRIM_THRESHOLD, 32 * 2**20)
-    threads = str(max(1, available_cpus() // processes))
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"):
-        os.environ.setdefault(variable, threads)

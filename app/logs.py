@@ -17,11 +17,13 @@ class _JsonFormatter(logging.Formatter):
             "pid": record.process,
             "message": record.getMessage(),
         }
-        return json.dumps(entry | {"exception": self.formatException(record.exc_info)} if record.exc_info else entry)
+        if record.exc_info:
+            entry["exception"] = self.formatException(record.exc_info)
+        return json.dumps(entry)
 
 
 def _without_query(record: logging.LogRecord) -> bool:
-    """Callers put anything in a query string, keys and feature values included."""
+    """Cuts the query off a logged URL. Callers put anything there, keys and feature values included."""
     if isinstance(record.args, tuple):
         record.args = tuple(arg.partition("?")[0] if isinstance(arg, str) else arg for arg in record.args)
     return True
@@ -29,8 +31,10 @@ def _without_query(record: logging.LogRecord) -> bool:
 
 def configure(settings: Settings) -> None:
     handler = logging.StreamHandler()
-    text = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
-    handler.setFormatter(_JsonFormatter() if settings.log_format == "json" else text)
+    if settings.log_format == "json":
+        handler.setFormatter(_JsonFormatter())
+    else:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("uvicorn.access").addFilter(_without_query)

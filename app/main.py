@@ -1,4 +1,8 @@
-"""The app for any ASGI server, configured by the environment: `uvicorn app.main:app`."""
+"""The app for any ASGI server, configured by the environment: `uvicorn rowcast.app.main:app`.
+
+In a checkout, `uvicorn app.main:app` works too. This folder has no `__init__.py`, which would then be loaded
+twice: as `app` and as `rowcast.app`.
+"""
 
 from rowcast.app import cpu_tuning
 

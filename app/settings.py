@@ -67,8 +67,9 @@ class Settings(BaseSettings):
 
 def load_settings(**options: Any) -> Settings:
     """The environment's settings, overridden by the options that were given."""
+    given = {name: value for name, value in options.items() if value is not None}
     try:
-        return Settings(**{name: value for name, value in options.items() if value is not None})
+        return Settings(**given)
     except ValidationError as error:
         faults = (f"ROWCAST_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
         raise RefusedError("\n".join(faults)) from None

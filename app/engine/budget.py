@@ -8,13 +8,15 @@ from rowcast.models.errors import OverloadedError
 
 
 class Budget:
-    """First come, first served, and nobody waits. An idle budget admits any one request."""
+    """First come, first served, and nobody waits. An idle budget admits any one job, however large."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._used = size, 0
+        self._size = size
+        self._used = 0
         self._lock = Lock()
 
     def take(self, amount: int) -> int:
+        """Returns the amount, which must be given back later, or raises OverloadedError."""
         with self._lock:
             if self._used and self._used + amount > self._size:
                 raise OverloadedError("The server is busy. Try again in a second.")
@@ -26,23 +28,25 @@ class Budget:
             self._used -= amount
 
 
-class Tier:
-    """What requests of one size share, so that large ones cannot starve small ones."""
+class SizeClass:
+    """The budgets and the thread that jobs of one size share, so that large ones cannot starve small ones."""
 
     def __init__(self, name: str, max_bytes: int, max_rows: int) -> None:
-        self.bytes, self.rows = Budget(max_bytes), Budget(max_rows)
+        self.bytes = Budget(max_bytes)
+        self.rows = Budget(max_rows)
         # Decoding holds the GIL, so a second thread would only double the peak memory.
         self.thread = ThreadPoolExecutor(1, f"rowcast-{name}")
 
 
 class Limits:
-    """One worker's bounds. As plain attributes, since every request reads them and those of `Settings` are slow."""
+    """One worker's bounds. They are copied out of `Settings`, whose attributes are too slow for every job to read."""
 
     def __init__(self, settings: Settings) -> None:
-        self.max_body_bytes, self.stall_seconds = settings.max_body_bytes, settings.stall_seconds
-        self.small = Tier("small", min(32 * MIB, settings.max_bytes_in_flight), settings.max_rows)
-        self.large = Tier("large", settings.max_bytes_in_flight, settings.max_rows_in_flight)
+        self.max_body_bytes = settings.max_body_bytes
+        self.stall_seconds = settings.stall_seconds
+        self.small = SizeClass("small", min(32 * MIB, settings.max_bytes_in_flight), settings.max_rows)
+        self.large = SizeClass("large", settings.max_bytes_in_flight, settings.max_rows_in_flight)
 
     def close(self) -> None:
-        for tier in (self.small, self.large):
-            tier.thread.shutdown(wait=False, cancel_futures=True)
+        for size_class in (self.small, self.large):
+            size_class.thread.shutdown(wait=False, cancel_futures=True)

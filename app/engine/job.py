@@ -1,31 +1,34 @@
 """One request on its way through a worker: its body, its deadline, and its share of the budget."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from time import monotonic
 
 import msgspec
 
-from rowcast.app.engine.budget import Limits, Tier
-from rowcast.app.engine.plan import Route
-from rowcast.app.formats.base import Rows, body_too_large
-from rowcast.app.http.compression import decompress
-from rowcast.app.http.replies import Reply, error_reply
+from rowcast.app.engine.budget import Limits, SizeClass
+from rowcast.app.engine.plan import Plan
+from rowcast.app.formats.base import Output, Rows, body_too_large
 from rowcast.app.settings import MIB
 from rowcast.models.errors import OverloadedError, StalledError
 
 _SMALL_BYTES = 16 * 1024
-_OVERHEAD_BYTES = 4096  # What a request holds besides its body.
+_OVERHEAD_BYTES = 4096  # What a job holds besides its body.
 _SLOWEST_BYTES_PER_SECOND = 64 * 1024
 
+Deliver = Callable[["Job", Output], None]
+Read = Callable[[bytes], Rows]
+Unpack = Callable[[bytes, int], bytes]  # It takes a compressed body, and the most bytes that it may unpack to.
 
-class Exchange(msgspec.Struct):
-    """Lives from a request's headers until its reply has been sent, when the transport calls `release`."""
 
-    route: Route
-    headers: Mapping[bytes, bytes]
-    deliver: Callable[[Reply], None]
+class Job(msgspec.Struct):
+    """It lives from `Service.admit` until its output has been sent, when its owner calls `release`."""
+
+    plan: Plan
+    read: Read
+    unpack: Unpack | None
+    deliver: Deliver
     limits: Limits
-    tier: Tier
+    size_class: SizeClass
     started: float
     deadline: float  # For the next piece of the body.
     pieces: list[bytes]
@@ -36,60 +39,71 @@ class Exchange(msgspec.Struct):
     held_rows: int = 0
 
     def reserve(self, size: int) -> None:
-        """Takes room for a body of this size, or refuses it."""
+        """Takes room for a body of this size, or raises TooLargeError or OverloadedError."""
         limits = self.limits
         if size > limits.max_body_bytes:
             raise body_too_large(limits.max_body_bytes)
         if self.held_bytes:
             self.release()
         charge = size + _OVERHEAD_BYTES
-        if b"content-encoding" in self.headers:  # Its real size is unknown until it is unpacked.
-            self.tier, charge = limits.large, max(charge, min(10 * size + MIB // 4, limits.max_body_bytes))
+        if self.unpack:
+            # Its real size is unknown until it is unpacked.
+            guess = min(10 * size + MIB // 4, limits.max_body_bytes)
+            charge = max(charge, guess)
+            self.size_class = limits.large
         elif size > _SMALL_BYTES:
-            self.tier = limits.large
-        self.held_bytes, self.reserved = self.tier.bytes.take(charge), size
+            self.size_class = limits.large
+        self.held_bytes = self.size_class.bytes.take(charge)
+        self.reserved = size
 
     def receive(self, piece: bytes) -> None:
+        """Adds a piece of the body. If that outgrows its reservation, it may raise as `reserve` does."""
         self.pieces.append(piece)
-        self.size = size = self.size + len(piece)
-        if size != self.reserved:
-            if size > self.reserved:  # A body without a declared length.
-                self.reserve(size)
-            # A trickle must not hold its reservation for ever either.
-            on_time = min(monotonic(), self.started + size / _SLOWEST_BYTES_PER_SECOND)
-            self.deadline = on_time + self.limits.stall_seconds
+        self.size += len(piece)
+        if self.size == self.reserved:
+            return
+        if self.size > self.reserved:
+            self.reserve(self.size)
+        # The time allowed runs from when these bytes were due, so that a trickle cannot hold its room for ever.
+        due = self.started + self.size / _SLOWEST_BYTES_PER_SECOND
+        self.deadline = min(monotonic(), due) + self.limits.stall_seconds
 
-    def read(self) -> Reply | None:
-        """Turns the whole body into `rows`, or gives the reply that refuses it."""
+    def decode(self) -> Output | None:
+        """Turns the whole body into `rows`, or gives the output that refuses it."""
         try:
-            body, self.pieces = b"".join(self.pieces), []
-            if b"content-encoding" in self.headers:
-                body = decompress(body, self.headers[b"content-encoding"], self.limits.max_body_bytes)
-                if len(body) > self.held_bytes:  # It unpacked to more than was guessed.
+            body = b"".join(self.pieces)
+            self.pieces = []
+            if self.unpack:
+                body = self.unpack(body, self.limits.max_body_bytes)
+                if len(body) > self.held_bytes:
                     self.release()
-                    self.held_bytes = self.tier.bytes.take(len(body))
-            self.route, self.rows = self.route.read(body, self.headers)
+                    self.held_bytes = self.size_class.bytes.take(len(body))
+            rows = self.read(body)
+            self.plan = self.plan.for_rows(rows)
+            self.rows = rows
         except BaseException as error:  # A panic in a Rust library is no Exception, and its caller too needs a reply.
             return self.refusal(error)
         return None
 
-    def hold_rows(self) -> Reply | None:
-        """Takes room for the rows, or gives the reply that refuses them."""
+    def hold_rows(self) -> Output | None:
+        """Takes room for the rows, or gives the output that refuses them."""
         try:
-            self.held_rows = self.tier.rows.take(self.rows.count * self.route.row_weight)
+            self.held_rows = self.size_class.rows.take(self.rows.count * self.plan.row_weight)
         except OverloadedError as error:
             return self.refusal(error)
         return None
 
     def release(self) -> None:
-        self.tier.bytes.give_back(self.held_bytes)
+        """Gives back all the room that it holds. A second call does no harm."""
+        self.size_class.bytes.give_back(self.held_bytes)
+        self.held_bytes = 0
         if self.held_rows:
-            self.tier.rows.give_back(self.held_rows)
-        self.held_bytes = self.held_rows = 0
+            self.size_class.rows.give_back(self.held_rows)
+            self.held_rows = 0
 
-    def refusal(self, error: BaseException) -> Reply:
-        return error_reply(error, self.route.protocol, self.rows.single)
+    def refusal(self, error: BaseException) -> Output:
+        return self.plan.write_error(error, self.rows.single)
 
-    def stalled(self) -> Reply:
+    def stalled(self) -> Output:
         seconds = self.limits.stall_seconds
         return self.refusal(StalledError(f"The body stalled for {seconds:g} s (ROWCAST_STALL_SECONDS). Send it again."))

@@ -4,7 +4,7 @@ With several workers, PROMETHEUS_MULTIPROC_DIR must name an empty folder before 
 """
 
 import os
-from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
@@ -14,72 +14,78 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from rowcast.app.engine.histogram import BatchHistogram
 from rowcast.models.answer import Coded
 from rowcast.models.model import Model
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-
-class _BatchHistogram(Histogram):
-    def observe_all(self, values: list[float]) -> None:
-        """As `observe` on each, but with one update per bucket instead of two per value."""
-        values.sort()
-        self._sum.inc(sum(values))
-        done = 0
-        for bound, bucket in zip(self._upper_bounds, self._buckets, strict=True):
-            if values[done] <= bound:
-                within = bisect_right(values, bound)
-                bucket.inc(within - done)
-                if (done := within) == len(values):
-                    return
-
-
-_OWN = CollectorRegistry()
+_REGISTRY = CollectorRegistry()
 _LABELS = ["model", "version", "strategy"]
-_REQUESTS = Counter("rowcast_requests", "Prediction requests answered.", [*_LABELS, "status"], registry=_OWN)
-_ROWS = Counter("rowcast_rows", "Rows predicted.", _LABELS, registry=_OWN)
-_OUT_OF_RANGE = Counter(
-    "rowcast_out_of_range", "Values outside what training saw.", ["model", "version", "feature"], registry=_OWN
+_REQUESTS = Counter(
+    "rowcast_requests",
+    "Prediction requests answered.",
+    [*_LABELS, "status"],
+    registry=_REGISTRY,
 )
-_LATENCY = _BatchHistogram(
+_ROWS = Counter(
+    "rowcast_rows",
+    "Rows predicted.",
+    _LABELS,
+    registry=_REGISTRY,
+)
+_OUT_OF_RANGE = Counter(
+    "rowcast_out_of_range",
+    "Values outside what training saw.",
+    ["model", "version", "feature"],
+    registry=_REGISTRY,
+)
+_LATENCY = BatchHistogram(
     "rowcast_request_duration_seconds",
     "From a prediction request's headers to its answer.",
     _LABELS,
-    buckets=[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
-    registry=_OWN,
+    bounds=[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
+    registry=_REGISTRY,
 )
 _BATCH_ROWS = Histogram(
-    "rowcast_batch_rows", "Rows per batch.", _LABELS, buckets=[4**n for n in range(10)], registry=_OWN
+    "rowcast_batch_rows",
+    "Rows per batch.",
+    _LABELS,
+    buckets=[4**power for power in range(10)],
+    registry=_REGISTRY,
 )
 
 
 class Meters:
-    """The series of one model, version and strategy; all three are empty if the request named none that exists."""
+    """The series of one model, version and strategy. All three are empty if a request named none that exists."""
 
     def __init__(self, model: str = "", version: str = "", strategy: str = "") -> None:
         labels = (model, version, strategy)
         self._requests = cache(lambda status: _REQUESTS.labels(*labels, status))
         self._out_of_range = cache(lambda feature: _OUT_OF_RANGE.labels(model, version, feature))
         self._latency = _LATENCY.labels(*labels)
-        self._rows, self._batch_rows = _ROWS.labels(*labels), _BATCH_ROWS.labels(*labels)
+        self._rows = _ROWS.labels(*labels)
+        self._batch_rows = _BATCH_ROWS.labels(*labels)
 
     def answered(self, statuses: list[int]) -> None:
         for status in set(statuses):
             self._requests(status).inc(statuses.count(status))
 
     def batch(self, seconds: list[float], rows: int) -> None:
-        """For requests that were admitted. If refusals were timed, overload would seem to make the server faster."""
+        """Only admitted requests are timed. If the others were, overload would seem to make the server faster."""
         self._latency.observe_all(seconds)
         if rows:
             self._rows.inc(rows)
             self._batch_rows.observe(rows)
 
     def out_of_range(self, column: Coded) -> None:
-        counts: dict[str, int] = {}
-        for features, rows in zip(column.values, np.bincount(column.codes[column.codes > 0]).tolist(), strict=True):
+        """Counts the features that an answer's `out_of_range` names."""
+        rows_by_code = np.bincount(column.codes[column.codes > 0]).tolist()
+        rows_by_feature: dict[str, int] = defaultdict(int)
+        for features, rows in zip(column.values, rows_by_code, strict=True):
             for feature in features:
-                counts[feature] = counts.get(feature, 0) + rows
-        for feature, rows in counts.items():
+                rows_by_feature[feature] += rows
+        for feature, rows in rows_by_feature.items():
             self._out_of_range(feature).inc(rows)
 
 
@@ -88,8 +94,12 @@ class _Scrape(Collector):
         self._live = live
 
     def collect(self) -> Iterator[Metric]:
-        shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
-        yield from (MultiProcessCollector(None) if shared else _OWN).collect()  # type: ignore[no-untyped-call]
+        source: Collector = _REGISTRY
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            source = MultiProcessCollector(None)  # type: ignore[no-untyped-call]
+        for metric in source.collect():
+            yield _LATENCY.convert(metric) if metric.name == _LATENCY.counter_name else metric
+
         versions = GaugeMetricFamily("rowcast_live_version", "The version being served.", labels=["model"])
         for name, model in self._live.items():
             versions.add_metric([name], model.version)
@@ -97,4 +107,5 @@ class _Scrape(Collector):
 
 
 def scrape(live: Mapping[str, Model]) -> bytes:
+    """The metrics of all workers, in Prometheus' text format."""
     return generate_latest(_Scrape(live))

@@ -1,4 +1,4 @@
-"""Decides where a request whose body has arrived is decoded and predicted, and delivers its reply.
+"""Decides where a job whose body has arrived is decoded and predicted, and delivers its output.
 
 Small bodies are decoded at once, and predicted in batches. Middling ones take turns on the event loop.
 Large and compressed ones go to a thread, as does any batch that is too heavy for the loop.
@@ -11,10 +11,10 @@ from operator import attrgetter
 from time import monotonic
 
 from rowcast.app.engine.batcher import Batcher
-from rowcast.app.engine.budget import Tier
-from rowcast.app.engine.job import Exchange
-from rowcast.app.engine.plan import Route
-from rowcast.app.http.replies import Reply
+from rowcast.app.engine.budget import SizeClass
+from rowcast.app.engine.job import Job
+from rowcast.app.engine.plan import Plan
+from rowcast.app.formats.base import OK, Output
 from rowcast.app.settings import MIB
 
 _MIDDLING_BYTES = MIB  # Up to here, sharing the GIL with a thread would cost more than the work.
@@ -23,83 +23,101 @@ _row_count = attrgetter("rows.count")
 
 
 class Scheduler:
-    def __init__(self, small: Tier, has_siblings: bool) -> None:
-        self._small, self._has_siblings = small, has_siblings
+    def __init__(self, small: SizeClass, has_siblings: bool) -> None:
+        self._small = small
+        self._has_siblings = has_siblings
         self._batcher = Batcher(self._run)
-        self._middling: deque[Exchange] = deque()
+        self._middling: deque[Job] = deque()
 
-    def submit(self, exchange: Exchange) -> None:
-        if exchange.tier is self._small:
-            if refusal := exchange.read():
-                self.refuse(exchange, refusal)
+    def submit(self, job: Job) -> None:
+        """Has the job answered or refused. Its output may be delivered before this returns."""
+        if job.size_class is self._small:
+            if refusal := job.decode():
+                self.refuse(job, refusal)
             else:
-                self._batcher.add(exchange.route, exchange)
-        elif exchange.size > _MIDDLING_BYTES or b"content-encoding" in exchange.headers:
-            self._in_thread([exchange], lambda: _read_and_answer(exchange))
+                self._batcher.add(job.plan, job)
+        elif job.size > _MIDDLING_BYTES or job.unpack:
+            self._in_thread([job], lambda: _decode_and_answer(job))
         else:
-            self._middling.append(exchange)
+            self._middling.append(job)
             if len(self._middling) == 1:
                 asyncio.get_running_loop().call_soon(self._take_turn)
 
-    def refuse(self, exchange: Exchange, refusal: Reply) -> None:
-        self._deliver([exchange], [refusal])
+    def refuse(self, job: Job, refusal: Output) -> None:
+        self._deliver([job], [refusal])
 
     def _take_turn(self) -> None:
-        """One middling body per turn of the loop, so that small ones pass between them."""
-        exchange = self._middling.popleft()
+        """One middling body is answered in each turn of the loop, so that small ones pass between them."""
+        job = self._middling.popleft()
         if self._middling:
             asyncio.get_running_loop().call_soon(self._take_turn)
-        if refusal := exchange.read():
-            self.refuse(exchange, refusal)
+        if refusal := job.decode():
+            self.refuse(job, refusal)
         else:
-            self._run(exchange.route, [exchange])
+            self._run(job.plan, [job])
 
-    def _run(self, route: Route, batch: list[Exchange]) -> None:
-        light = sum(map(_row_count, batch)) <= route.loop_rows
-        if not light or batch[0].tier is not self._small:  # Others are over too soon to need a share of the rows.
-            batch = list(filter(self._has_room, batch))
-        if batch and light:
+    def _run(self, plan: Plan, batch: list[Job]) -> None:
+        is_light = sum(map(_row_count, batch)) <= plan.loop_rows
+        # A light batch of small jobs is over too soon to need a share of the budget of rows.
+        if not is_light or batch[0].size_class is not self._small:
+            batch = self._with_room(batch)
+            if not batch:
+                return
+        if is_light:
             self._deliver(batch, _answer(batch))
-        elif batch:
+        else:
             self._in_thread(batch, lambda: _answer(batch))
 
-    def _has_room(self, exchange: Exchange) -> bool:
-        if refusal := exchange.hold_rows():
-            self.refuse(exchange, refusal)
-        return not refusal
+    def _with_room(self, batch: list[Job]) -> list[Job]:
+        """The jobs whose rows fit in the budget. The others are refused."""
+        admitted = []
+        for job in batch:
+            if refusal := job.hold_rows():
+                self.refuse(job, refusal)
+            else:
+                admitted.append(job)
+        return admitted
 
-    def _in_thread(self, batch: list[Exchange], work: Callable[[], list[Reply]]) -> None:
+    def _in_thread(self, batch: list[Job], work: Callable[[], list[Output]]) -> None:
         loop = asyncio.get_running_loop()
-        batch[0].tier.thread.submit(lambda: loop.call_soon_threadsafe(self._deliver, batch, work()))
 
-    def _deliver(self, batch: list[Exchange], replies: list[Reply]) -> None:
-        # A caller who has its answer must find it in the metrics, and another worker could be asked at once.
+        def work_and_hand_back() -> None:
+            outputs = work()
+            loop.call_soon_threadsafe(self._deliver, batch, outputs)
+
+        batch[0].size_class.thread.submit(work_and_hand_back)
+
+    def _deliver(self, batch: list[Job], outputs: list[Output]) -> None:
+        # A caller who has its answer must find it in the metrics. A lone worker cannot be asked for those until
+        # this returns, so it may answer first; but a sibling could be asked at once.
         if self._has_siblings:
-            _measure(batch, replies)
-        for exchange, reply in zip(batch, replies, strict=True):
-            exchange.deliver(reply)
+            _measure(batch, outputs)
+        for job, output in zip(batch, outputs, strict=True):
+            job.deliver(job, output)
         if not self._has_siblings:
-            _measure(batch, replies)
+            _measure(batch, outputs)
 
 
-def _read_and_answer(exchange: Exchange) -> list[Reply]:
-    refusal = exchange.read() or exchange.hold_rows()
-    return [refusal] if refusal else _answer([exchange])
+def _decode_and_answer(job: Job) -> list[Output]:
+    if refusal := job.decode() or job.hold_rows():
+        return [refusal]
+    return _answer([job])
 
 
-def _answer(batch: list[Exchange]) -> list[Reply]:
-    """Values are checked once per batch. A batch that fails is halved until the cause stands alone."""
+def _answer(batch: list[Job]) -> list[Output]:
+    """Values are checked once per batch. A batch that fails is halved until the job at fault stands alone."""
     try:
-        return batch[0].route.answer([exchange.rows for exchange in batch])
-    except BaseException as error:  # Panics too, as in `Exchange.read`.
+        return batch[0].plan.answer([job.rows for job in batch])
+    except BaseException as error:  # A panic in a Rust library is no Exception.
         if len(batch) == 1:
             return [batch[0].refusal(error)]
     middle = len(batch) // 2
     return _answer(batch[:middle]) + _answer(batch[middle:])
 
 
-def _measure(batch: list[Exchange], replies: list[Reply]) -> None:
-    now, meters = monotonic(), batch[0].route.meters
-    meters.answered([reply.status for reply in replies])
-    rows = [exchange.rows.count for exchange, reply in zip(batch, replies, strict=True) if reply.status == 200]
-    meters.batch([now - exchange.started for exchange in batch], sum(rows))
+def _measure(batch: list[Job], outputs: list[Output]) -> None:
+    now = monotonic()
+    meters = batch[0].plan.meters
+    meters.answered([output.status for output in outputs])
+    answered_rows = [job.rows.count for job, output in zip(batch, outputs, strict=True) if output.status == OK]
+    meters.batch([now - job.started for job in batch], sum(answered_rows))

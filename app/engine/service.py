@@ -1,75 +1,65 @@
-"""Lets prediction requests in, whatever carries them: FastAPI's route and the fast lane both call this.
-
-A transport calls `authorize`, finds the `route`, and has `admit` open an exchange. It gives that each piece of
-the body, and then submits it to the `scheduler`. The reply comes to its callback; once that has been sent, it
-releases the exchange.
-"""
+"""The engine's front: what a transport calls to have requests answered."""
 
 import asyncio
-import hmac
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable
 from time import monotonic
 
 from rowcast.app.engine.budget import Limits
-from rowcast.app.engine.job import Exchange
+from rowcast.app.engine.job import Deliver, Job, Read, Unpack
 from rowcast.app.engine.metrics import Meters
-from rowcast.app.engine.plan import Route, build_route
+from rowcast.app.engine.plan import Plan
 from rowcast.app.engine.registry import Registry
 from rowcast.app.engine.scheduler import Scheduler
-from rowcast.app.http.query import Query
-from rowcast.app.http.replies import Reply, error_reply
 from rowcast.app.settings import Settings
-from rowcast.models.errors import UnauthorizedError
+from rowcast.models.model import Model
 
-_MAX_ROUTES = 1024
-
-RouteKey = tuple[bytes, bytes | None, bytes | None]
-
-
-def route_key(url: bytes, headers: Mapping[bytes, bytes]) -> RouteKey:
-    return url, headers.get(b"content-type"), headers.get(b"accept")
+_MAX_PLANS = 1024
+_LONGEST_KEY = 2048
 
 
-class Handler:
-    def __init__(self, settings: Settings, registry: Registry) -> None:
-        self.settings, self.registry, self.limits = settings, registry, Limits(settings)
+class Service:
+    """Answers a store's models. Making one loads every live version, and raises RowcastError if it cannot.
+
+    For each request, on the event loop, a transport:
+
+    1. looks its plan up in `plans`, or has `plan` make it;
+    2. has `admit` open a job, before any of the body has been read;
+    3. gives each piece of the body to `job.receive`, and then the job to `scheduler.submit`;
+    4. gets exactly one call of its `deliver`, with the answer or the refusal;
+    5. calls `job.release` once that has been sent, or the caller has gone.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.limits = Limits(settings)
         self.scheduler = Scheduler(self.limits.small, has_siblings=settings.workers > 1)
-        self.routes: dict[RouteKey, Route] = {}
-        self.draining = False
-        registry.on_change = self.routes.clear
-        self._key = settings.api_key and settings.api_key.get_secret_value().strip().encode()
-        self._unrouted = Meters()
+        self.plans: dict[Hashable, Plan] = {}
+        self.registry = Registry(settings, on_change=self.plans.clear)
+        self._unplanned = Meters()
 
-    def authorize(self, headers: Mapping[bytes, bytes]) -> None:
-        if self._key:
-            scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-            if not hmac.compare_digest(key.strip(), self._key) or scheme.lower() != b"bearer":
-                raise UnauthorizedError("Send the API key in the header `Authorization: Bearer <key>`.")
+    async def plan(self, key: Hashable, name: str, version: int | None, build: Callable[[Model], Plan]) -> Plan:
+        """Builds the plan for a version, by default the live one, and keeps it under `key` until the store changes."""
+        model = await self.registry.get(name, version)
+        plan = await asyncio.to_thread(build, model)  # It leaves the event loop because a first table imports polars.
+        if len(self.plans) >= _MAX_PLANS:
+            self.plans.clear()
+        # The store may have changed while the plan was being built.
+        is_current = self.registry.holds(model, pinned=version is not None)
+        if is_current and len(repr(key)) < _LONGEST_KEY:
+            return self.plans.setdefault(key, plan)
+        return plan
 
-    async def route(
-        self, key: RouteKey, name: str, query: Query, headers: Mapping[bytes, bytes], protocol: bool
-    ) -> Route:
-        """Works out a route that is not yet among `routes`."""
-        model = await self.registry.get(name, query.version)
-        # Off the event loop, because the first table imports polars.
-        route = await asyncio.to_thread(build_route, model, query, headers, protocol, self.settings)
-        if len(self.routes) >= _MAX_ROUTES:
-            self.routes.clear()
-        if self.registry.holds(model, query.version is not None) and len(repr(key)) < 2048:
-            return self.routes.setdefault(key, route)
-        return route
+    def admit(self, plan: Plan, size: int, read: Read, unpack: Unpack | None, deliver: Deliver) -> Job:
+        """Opens a job for a body of the declared size, or raises TooLargeError or OverloadedError.
 
-    def admit(
-        self, route: Route, headers: Mapping[bytes, bytes], size: int, deliver: Callable[[Reply], None]
-    ) -> Exchange:
-        """Refuses, before any of it is read, a body that is too large or has no room."""
-        now, limits = monotonic(), self.limits
-        exchange = Exchange(route, headers, deliver, limits, limits.small, now, now + limits.stall_seconds, [])
-        exchange.reserve(size)
-        return exchange
+        `unpack` is for a compressed body, and `read` turns the plain body into rows.
+        """
+        limits = self.limits
+        now = monotonic()
+        job = Job(plan, read, unpack, deliver, limits, limits.small, now, now + limits.stall_seconds, [])
+        job.reserve(size)
+        return job
 
-    def turn_away(self, route: Route | None, error: Exception, protocol: bool) -> Reply:
-        """The reply to a request that was never admitted."""
-        reply = error_reply(error, protocol)
-        (route.meters if route else self._unrouted).answered([reply.status])
-        return reply
+    def count_turned_away(self, plan: Plan | None, status: int) -> None:
+        """Counts a request that was refused before it could be submitted."""
+        meters = plan.meters if plan else self._unplanned
+        meters.answered([status])

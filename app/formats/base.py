@@ -1,21 +1,37 @@
 """What every format's reader gives, and every writer takes."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Protocol
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
 
-from rowcast.app.http.replies import Headers, Reply
 from rowcast.models.answer import Answer, FlatAnswer, flatten
 from rowcast.models.arrays import Floats
-from rowcast.models.columns.column import Column
-from rowcast.models.columns.matcher import Matcher
-from rowcast.models.errors import InvalidInputError, Problem, TooLargeError
+from rowcast.models.errors import TooLargeError
 
-JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
-BLOCK_ROWS = 2048  # A longer answer is written in parts: one call would hold the GIL, and all its objects at once.
+JSON = "application/json"
+CSV = "text/csv"
+ARROW = "application/vnd.apache.arrow.stream"
+
+OK = 200
+
+# A longer answer is written in parts, because one call would hold the GIL, and all its objects, for too long.
+BLOCK_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class BodyLimits:
+    max_rows: int
+    max_bytes: int  # It holds for what a body unpacks to, as well.
+
+
+class Options(NamedTuple):
+    """How to predict, where a body says so itself."""
+
+    strategy: str | None
+    explain: bool
 
 
 class Rows(msgspec.Struct, frozen=True, gc=False):
@@ -23,41 +39,29 @@ class Rows(msgspec.Struct, frozen=True, gc=False):
 
     data: Floats | bytes  # The matrix, or its entries row after row: joining bytes is the cheapest way to batch.
     count: int
-    single: bool = False  # A lone JSON object, not an array of one.
-    kept: Mapping[str, Any] | None = None
-    options: tuple[str | None, bool] | None = None  # The strategy and `explain`, where the body names them.
-    request: Any = None  # Whatever else the writer needs from the reader.
+    single: bool = False  # The body is a lone JSON object, and not an array of one.
+    kept: Mapping[str, Any] | None = None  # The input columns to carry into the answer.
+    options: Options | None = None
+    request: Any = None  # Whatever else the format's writer needs from its reader.
+
+
+class Output(msgspec.Struct, gc=False):
+    """One request's answer as bytes, or the reason why it has none."""
+
+    content: bytes
+    media_type: str = JSON
+    json_length: int | None = None  # Where the JSON ends, if binary tensors follow it.
+    status: int = OK  # If the content describes an error, this is the error's status.
 
 
 class Reader(Protocol):
-    def read(self, body: bytes, headers: Mapping[bytes, bytes]) -> Rows: ...
+    def read(self, body: bytes) -> Rows:
+        """Raises InvalidInputError or TooLargeError. It need not check values, since the model does."""
 
 
 class Writer(Protocol):
-    def write(self, answer: Answer, requests: list[Rows], strategy: str, headers: Headers) -> list[Reply]:
+    def write(self, answer: Answer, requests: list[Rows], strategy: str) -> list[Output]:
         """Shares a batch's answer out among its requests."""
-
-
-def find_kept(keep: Sequence[str], keys: Sequence[str]) -> tuple[list[int], list[Problem]]:
-    """Where the columns to keep are among a row's keys or a table's headings."""
-    positions: list[int] = []
-    for name in keep:
-        (position,), problems = Matcher([Column(name=name)]).match(keys)
-        if problems:
-            return [], problems
-        if position in positions:  # Spelt a thousand ways, one column would make an answer of any size.
-            message = f"The column {keys[position][:80]!r} is named twice; keep it once."
-            raise InvalidInputError([Problem(message, column="keep", part="query")])
-        positions.append(position)
-    return positions, []
-
-
-def kept_positions(keep: Sequence[str], header: Sequence[str]) -> dict[str, int]:
-    """`find_kept` for a table, which is refused whole if it lacks one."""
-    positions, problems = find_kept(keep, header)
-    if problems:
-        raise InvalidInputError(replace(problem, place="header") for problem in problems)
-    return dict(zip(keep, positions, strict=True))
 
 
 def stack(requests: list[Rows], width: int) -> Floats:
@@ -65,15 +69,20 @@ def stack(requests: list[Rows], width: int) -> Floats:
     if len(requests) == 1:
         data = requests[0].data
     else:
-        data = b"".join([own if isinstance(own := rows.data, bytes) else own.tobytes() for rows in requests])
-    return np.ndarray((len(data) // (8 * width), width), float, data) if isinstance(data, bytes) else data
+        data = b"".join([rows.data if isinstance(rows.data, bytes) else rows.data.tobytes() for rows in requests])
+    if not isinstance(data, bytes):
+        return data
+    count = len(data) // (8 * width)
+    return np.ndarray((count, width), float, data)
 
 
 def shares(answer: Answer, requests: list[Rows]) -> Iterator[tuple[Rows, FlatAnswer]]:
     """Each request with its own rows of the answer, as a table's columns."""
-    flat, start = flatten(answer), 0
+    flat = flatten(answer)
+    start = 0
     for rows in requests:
-        yield rows, {name: column[start : start + rows.count] for name, column in flat.items()}
+        own = slice(start, start + rows.count)
+        yield rows, {name: column[own] for name, column in flat.items()}
         start += rows.count
 
 

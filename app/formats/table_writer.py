@@ -6,34 +6,36 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rowcast.app.formats.base import CSV, Rows, shares
-from rowcast.app.http.replies import Headers, Reply
+from rowcast.app.formats.base import CSV, Output, Rows, shares
 from rowcast.models.answer import Answer
 from rowcast.models.tables.answers import to_frame, with_kept
 from rowcast.models.tables.writing import write_csv
-
-
-def _as_series(cells: pl.Series | list[object]) -> pl.Series:
-    """A column kept from JSON may mix types, so it becomes text."""
-    if isinstance(cells, pl.Series):
-        return cells
-    return pl.Series([c if c is None or isinstance(c, str) else json.dumps(c) for c in cells], dtype=pl.String)
 
 
 @dataclass(frozen=True)
 class TableWriter:
     media_type: str
 
-    def write(self, answer: Answer, requests: list[Rows], strategy: str, headers: Headers) -> list[Reply]:
-        content_type = f"{CSV}; charset=utf-8" if self.media_type == CSV else self.media_type
-        headers = ((b"content-type", content_type.encode()), *headers)
-        replies = []
+    def write(self, answer: Answer, requests: list[Rows], strategy: str) -> list[Output]:
+        outputs = []
         for rows, columns in shares(answer, requests):
             kept = {name: _as_series(cells) for name, cells in (rows.kept or {}).items()}
-            frame, body = with_kept(to_frame(columns), kept), io.BytesIO()
-            if self.media_type == CSV:
-                write_csv(frame, body)
-            else:  # Many Arrow libraries cannot read polars' newer string views.
-                frame.write_ipc_stream(body, compat_level=pl.CompatLevel.oldest())
-            replies.append(Reply(200, headers, body.getvalue()))
-        return replies
+            outputs.append(self._write(with_kept(to_frame(columns), kept)))
+        return outputs
+
+    def _write(self, frame: pl.DataFrame) -> Output:
+        stream = io.BytesIO()
+        if self.media_type == CSV:
+            write_csv(frame, stream)
+            return Output(stream.getvalue(), f"{CSV}; charset=utf-8")
+        # Many Arrow libraries cannot read polars' newer string views.
+        frame.write_ipc_stream(stream, compat_level=pl.CompatLevel.oldest())
+        return Output(stream.getvalue(), self.media_type)
+
+
+def _as_series(cells: pl.Series | list[object]) -> pl.Series:
+    """A column kept from JSON may mix types, so it becomes text."""
+    if isinstance(cells, pl.Series):
+        return cells
+    texts = [cell if cell is None or isinstance(cell, str) else json.dumps(cell) for cell in cells]
+    return pl.Series(texts, dtype=pl.String)

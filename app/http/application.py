@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -12,26 +11,26 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
-from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from rowcast.app.engine.registry import Registry
-from rowcast.app.engine.service import Handler
+from rowcast.app.http.dialects import NATIVE, OPEN_INFERENCE, Dialect
 from rowcast.app.http.endpoints import catalog, docs, open_inference, operations
 from rowcast.app.http.endpoints.predict import PredictEndpoint
-from rowcast.app.http.replies import error_reply, status_reply
+from rowcast.app.http.gateway import Gateway
+from rowcast.app.http.replies import reply_headers
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, Problem, RowcastError
 
 
 def create_app(settings: Settings) -> FastAPI:
-    handler = Handler(settings, Registry(settings))
+    """The app, with every live version loaded. Raises RowcastError if the store cannot be served."""
+    gateway = Gateway(settings)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        following = asyncio.create_task(handler.registry.follow_store())
-        yield {"handler": handler, "is_plain": partial(_is_plain, app)}
+        following = asyncio.create_task(gateway.registry.follow_store())
+        yield {"gateway": gateway, "fastapi": app}  # uvicorn gives this state to each connection.
         following.cancel()
-        handler.limits.close()
+        gateway.service.limits.close()
 
     app = FastAPI(
         title="rowcast",
@@ -41,20 +40,22 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    # uvicorn's root path would serve only proxies that strip the prefix; this serves those that pass it on too.
+    # uvicorn's root path would serve only proxies that strip the prefix. This serves those that pass it on too.
     app.root_path = settings.root_path
-    app.state.handler = handler
-    app.routes.append(Route("/predict/{model}", PredictEndpoint(handler, protocol=False), methods=["POST"]))
+    app.state.gateway = gateway
+
+    app.routes.append(Route("/predict/{model}", PredictEndpoint(gateway, NATIVE), methods=["POST"]))
     for path in open_inference.MODEL_PATHS:
-        app.routes.append(Route(f"/v2{path}/infer", PredictEndpoint(handler, protocol=True), methods=["POST"]))
+        app.routes.append(Route(f"/v2{path}/infer", PredictEndpoint(gateway, OPEN_INFERENCE), methods=["POST"]))
     for module in (catalog, operations, open_inference, docs):
         app.include_router(module.router)
-    for kind in (RowcastError, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, _error_response)
+    for error_class in (RowcastError, RequestValidationError, HTTPException):
+        app.add_exception_handler(error_class, _error_response)
+
     if origins := settings.cors_origins.replace(",", " ").split():
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=[origin.rstrip("/") for origin in origins],  # Browsers send none with a slash.
+            allow_origins=[origin.rstrip("/") for origin in origins],  # A browser's Origin never ends in a slash.
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
             expose_headers=["X-Model-Version", "X-Model-Strategy", "Retry-After"],
@@ -62,26 +63,26 @@ def create_app(settings: Settings) -> FastAPI:
     return app
 
 
-def _is_plain(app: FastAPI, served: object) -> bool:
-    """Whether nothing stands between uvicorn and the handler that the fast lane would skip."""
-    if isinstance(served, ProxyHeadersMiddleware):  # It changes only the caller's address and scheme.
-        served = served.app
-    instrumented = "build_middleware_stack" in vars(app)  # How OpenTelemetry's instrumentor attaches.
-    return served is app and not (app.user_middleware or instrumented or app._native_telemetry.enabled())
-
-
 async def _error_response(request: Request, error: Exception) -> Response:
-    in_protocol = f"{request.scope['path'].removeprefix(request.scope.get('root_path', ''))}/".startswith("/v2/")
+    errors = _dialect_of(request).errors
     headers: dict[str, str] = {}
-    if isinstance(error, RequestValidationError):  # FastAPI's own answer would echo the input.
-        error = InvalidInputError(
-            Problem(fault["msg"], fault["type"], part=fault["loc"][0], column=str(fault["loc"][-1]))
-            for fault in error.errors()
-        )
     if isinstance(error, HTTPException):
-        headers |= error.headers or {}
+        headers.update(error.headers or {})
         reason = f"{error.detail}: use {headers['Allow']}" if "Allow" in headers else error.detail
-        reply = status_reply(error.status_code, f"{reason}. The routes are listed at /docs.", in_protocol)
+        output = errors.message(error.status_code, f"{reason}. The routes are listed at /docs.")
+    elif isinstance(error, RequestValidationError):
+        # FastAPI's own answer would echo the input.
+        output = errors.write(InvalidInputError(map(_as_problem, error.errors())))
     else:
-        reply = error_reply(error, in_protocol)
-    return Response(reply.body, reply.status, headers | {k.decode(): v.decode() for k, v in reply.headers})
+        output = errors.write(error)
+    headers.update({name.decode(): value.decode() for name, value in reply_headers(output)})
+    return Response(output.content, output.status, headers)
+
+
+def _dialect_of(request: Request) -> Dialect:
+    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    return OPEN_INFERENCE if path == "/v2" or path.startswith("/v2/") else NATIVE
+
+
+def _as_problem(fault: dict[str, Any]) -> Problem:
+    return Problem(fault["msg"], fault["type"], part=fault["loc"][0], column=str(fault["loc"][-1]))

@@ -5,14 +5,17 @@ import zlib
 from rowcast.app.formats.base import body_too_large
 from rowcast.models.errors import InvalidInputError
 
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
-def decompress(body: bytes, encoding: bytes, limit: int) -> bytes:
+
+def decompress(encoding: bytes, body: bytes, limit: int) -> bytes:
+    """`encoding` is the value of Content-Encoding."""
     encoding = encoding.lower()
     if encoding in (b"", b"identity"):
         return body
     if encoding not in (b"gzip", b"deflate"):
         raise InvalidInputError("Content-Encoding must be gzip or deflate.")
-    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either wrapper.
+    stream = zlib.decompressobj(_GZIP_OR_ZLIB)
     try:
         unpacked = stream.decompress(body, limit + 1)
     except zlib.error:

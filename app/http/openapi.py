@@ -8,9 +8,9 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi, validation_error_definition, validation_error_response_definition
 
-from rowcast.app.engine.service import Handler
 from rowcast.app.formats.base import ARROW, CSV, JSON, Rows
 from rowcast.app.formats.json.writer import JsonWriter
+from rowcast.app.http.gateway import Gateway
 from rowcast.app.http.schemas import (
     STRING,
     Schema,
@@ -22,7 +22,7 @@ from rowcast.app.http.schemas import (
 )
 from rowcast.models.model import Model
 
-_TABLES = {CSV: {"schema": STRING}, ARROW: {"schema": STRING | {"format": "binary"}}}
+_BINARY = STRING | {"format": "binary"}
 _INTRODUCTION = """\
 Open a model below, then **Try it out** and **Execute**: each comes with a working example.
 
@@ -38,44 +38,75 @@ _ERRORS = {
 }
 
 
-def document(app: FastAPI, handler: Handler, root_path: str) -> Schema:
+def document(app: FastAPI, gateway: Gateway, root_path: str) -> Schema:
     spec = get_openapi(title=app.title, version=app.version, description=_INTRODUCTION, routes=app.routes)
     schemas = spec["components"]["schemas"]
     schemas["Error"] = object_of({"detail": STRING})
     schemas["ValidationError"] = validation_error_definition
     schemas["HTTPValidationError"] = validation_error_response_definition
     for path, item in spec["paths"].items():
-        statuses = {"/health": [], "/ready": [503]}.get(path, [401, 404] if "{" in path else [401])
-        item["get"]["responses"] |= _errors([*statuses, 422] if path.startswith("/models") else statuses)
+        statuses = _error_statuses(path)
+        item["get"]["responses"] |= _errors(statuses)
         if 401 not in statuses:
             item["get"]["security"] = []
-    models = sorted(handler.registry.live.items())
-    spec["paths"] = {f"/predict/{name}": {"post": _operation(m, schemas)} for name, m in models} | spec["paths"]
-    if handler.settings.api_key:
+
+    predictions = {}
+    for name, model in sorted(gateway.registry.live.items()):
+        title = _add_schemas(schemas, model)
+        predictions[f"/predict/{name}"] = {"post": _operation(model, title)}
+    spec["paths"] = predictions | spec["paths"]
+
+    if gateway.settings.api_key:
         spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         spec["security"] = [{"key": []}]
-    return spec | {"servers": [{"url": root_path}]} if root_path else spec
+    if root_path:
+        spec["servers"] = [{"url": root_path}]
+    return spec
 
 
-def _operation(model: Model, schemas: Schema) -> Schema:
+def _error_statuses(path: str) -> list[int]:
+    """The errors that one of FastAPI's own routes can answer with."""
+    if path == "/health":
+        return []
+    if path == "/ready":
+        return [503]
+    if path == "/models":
+        return [401, 422]
+    if path.startswith("/models/"):
+        return [401, 404, 422]
+    return [401]
+
+
+def _add_schemas(schemas: Schema, model: Model) -> str:
+    """Adds the schemas of a model's rows and answers, and returns the title that their names begin with."""
     title = model.name.title().replace("-", "")
-    while f"{title}Row" in schemas:  # a-1 and a1
+    # Two names can give one title, as "a-1" and "a1" do.
+    while f"{title}Row" in schemas:
         title += "X"
-    strategy = {"type": "string", "enum": list(model.predictors)}
     envelope = {"model": STRING, "version": {"type": "integer"}, "strategy": STRING}
-    row, prediction = _ref(f"{title}Row"), _ref(f"{title}Prediction")
+    prediction = _ref(f"{title}Prediction")
     schemas[f"{title}Row"] = object_of({feature.name: feature_schema(feature) for feature in model.features})
     schemas[f"{title}Prediction"] = prediction_schema(model)
     schemas[f"{title}Answer"] = object_of(envelope | {"prediction": prediction})
     schemas[f"{title}Answers"] = object_of(envelope | {"predictions": array_of(prediction)})
+    return title
 
+
+def _operation(model: Model, title: str) -> Schema:
+    row = _ref(f"{title}Row")
     example = {feature.name: feature.example for feature in model.features}
-    table = io.StringIO()
-    csv.writer(table, lineterminator="\n").writerows([example, example.values()])
-    bodies: Schema = {JSON: {"schema": {"anyOf": [row, array_of(row)]}, "example": example}} | _TABLES
-    bodies[CSV] = {"schema": STRING, "example": table.getvalue()}
+    bodies = {
+        JSON: {"schema": {"anyOf": [row, array_of(row)]}, "example": example},
+        CSV: {"schema": STRING, "example": _as_csv(example)},
+        ARROW: {"schema": _BINARY},
+    }
     answer = {"oneOf": [_ref(f"{title}Answer"), _ref(f"{title}Answers")]}
-    answers = {JSON: {"schema": answer, "example": _example_answer(model)}} | _TABLES
+    answers = {
+        JSON: {"schema": answer, "example": _example_answer(model)},
+        CSV: {"schema": STRING},
+        ARROW: {"schema": _BINARY},
+    }
+    strategy = {"type": "string", "enum": list(model.predictors)}
     return {
         "tags": ["predict"],
         "operationId": f"predict_{model.name.replace('-', '_')}",
@@ -101,8 +132,15 @@ def _operation(model: Model, schemas: Schema) -> Schema:
 
 def _example_answer(model: Model) -> Any:
     strategy = model.strategy(None)
-    (reply,) = JsonWriter(model).write(model.predict(model.typical, strategy), [Rows(b"", 1, True)], strategy, ())
-    return json.loads(reply.body)
+    answer = model.predict(model.typical, strategy)
+    (output,) = JsonWriter(model).write(answer, [Rows(b"", 1, single=True)], strategy)
+    return json.loads(output.content)
+
+
+def _as_csv(row: dict[str, Any]) -> str:
+    table = io.StringIO()
+    csv.writer(table, lineterminator="\n").writerows([row.keys(), row.values()])
+    return table.getvalue()
 
 
 def _ref(name: str) -> Schema:
@@ -114,10 +152,8 @@ def _parameter(name: str, schema: Schema, description: str) -> Schema:
 
 
 def _errors(statuses: list[int]) -> Schema:
-    return {
-        str(status): {
-            "description": _ERRORS[status],
-            "content": {JSON: {"schema": _ref("HTTPValidationError" if status == 422 else "Error")}},
-        }
-        for status in statuses
-    }
+    responses = {}
+    for status in statuses:
+        schema = _ref("HTTPValidationError" if status == 422 else "Error")
+        responses[str(status)] = {"description": _ERRORS[status], "content": {JSON: {"schema": schema}}}
+    return responses

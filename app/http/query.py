@@ -9,6 +9,7 @@ from rowcast.models.columns.spellings import TRUTH
 from rowcast.models.errors import InvalidInputError, Problem
 
 _PARAMETERS = ("strategy", "version", "explain", "keep")
+_FLAGS = TRUTH | {"": 0.0, "0": 0.0, "1": 1.0}
 
 
 @dataclass(frozen=True)
@@ -20,25 +21,37 @@ class Query:
 
 
 def parse_query(query: bytes, known: tuple[str, ...] = _PARAMETERS) -> Query:
+    """Any parameter that is not `known` is an error, since a misspelt one would otherwise be ignored in silence."""
     values = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
-
-    def refuse(name: str, message: str) -> InvalidInputError:
-        return InvalidInputError([Problem(message, column=name[:80], part="query")])
-
     for name, given in values.items():
         if name not in known:
-            raise refuse(name, f"Unknown parameter. Allowed: {', '.join(known) or 'none'}.{suggestion(name, known)}")
+            allowed = ", ".join(known) or "none"
+            raise _refusal(name, f"Unknown parameter. Allowed: {allowed}.{suggestion(name, known)}")
         if name != "keep" and len(set(given)) > 1:
-            raise refuse(name, "Give it once.")
-    strategy, version, explain = (values.get(name, [""])[0] for name in _PARAMETERS[:3])
+            raise _refusal(name, "Give it once.")
+    first = {name: given[0] for name, given in values.items()}
+
+    version = first.get("version")
     if version and not re.fullmatch(r"-?[0-9]{1,30}", version):
-        raise refuse("version", "Must be a version's number, such as 1.")
-    if (truth := {**TRUTH, "": 0, "0": 0, "1": 1}.get(explain.lower())) is None:
-        raise refuse("explain", "Must be true or false.")
-    keep = tuple(filter(None, values.get("keep", ())))
-    return Query(strategy or None, int(version) if version else None, bool(truth), keep)
+        raise _refusal("version", "Must be a version's number, such as 1.")
+    explain = _FLAGS.get(first.get("explain", "").lower())
+    if explain is None:
+        raise _refusal("explain", "Must be true or false.")
+    keep = dict.fromkeys(name for name in values.get("keep", ()) if name)
+    return Query(
+        strategy=first.get("strategy") or None,
+        version=int(version) if version else None,
+        explain=bool(explain),
+        keep=tuple(keep),
+    )
 
 
 def protocol_version(text: str | None) -> int | None:
-    """The inference protocol names a version in its path, as text. One that is no number becomes 0, which none has."""
-    return None if text is None else int(text) if re.fullmatch("[0-9]{1,30}", text) else 0
+    """The version that an Open Inference path names. Text that is no number becomes 0, which no version has."""
+    if text is None:
+        return None
+    return int(text) if re.fullmatch("[0-9]{1,30}", text) else 0
+
+
+def _refusal(name: str, message: str) -> InvalidInputError:
+    return InvalidInputError([Problem(message, column=name[:80], part="query")])

@@ -9,19 +9,25 @@ from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
-from rowcast.app.engine.service import Handler
-from rowcast.app.http.replies import CLOSE, Headers, status_reply
+from rowcast.app.http.errors import Errors
+from rowcast.app.http.gateway import Gateway
+from rowcast.app.http.replies import CLOSE, Header, reply_headers
 
 RESPONSE = b"%scontent-length: %d\r\n\r\n%s"
 _MAX_HEAD_BYTES = 64 * 1024
 
 
-def response_head(status: int, headers: Headers) -> bytes:
-    return b"".join([STATUS_LINE[status], *(b"%s: %s\r\n" % header for header in headers)])
+def response_head(status: int, headers: list[Header]) -> bytes:
+    """The status line and headers, for RESPONSE to add the length and the body to."""
+    return STATUS_LINE[status] + _header_lines(headers)
+
+
+def _header_lines(headers: list[Header]) -> bytes:
+    return b"".join(b"%s: %s\r\n" % header for header in headers)
 
 
 class _Flow(FlowControl):
-    """uvicorn reads on after every answer, so that its queue of pipelined requests could grow without end."""
+    """Reads no more while requests are queued. uvicorn reads on after every answer, so its queue has no bound."""
 
     def __init__(self, transport: asyncio.Transport, pipeline: Sized) -> None:
         super().__init__(transport)
@@ -33,18 +39,21 @@ class _Flow(FlowControl):
 
 
 class Connection(HttpToolsProtocol):
-    pipeline: Any  # It may end with (None, reason): a 400 that waits for its turn.
+    # uvicorn's queue of (cycle, app) for pipelined requests. We may add (None, reason): a 400 that waits its turn.
+    pipeline: Any
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.flow = _Flow(transport, self.pipeline)
-        self._handler: Handler = self.app_state["handler"]
+        self._gateway: Gateway = self.app_state["gateway"]
+        self._stall_seconds = self._gateway.settings.stall_seconds
         self._running: RequestResponseCycle | None = None
-        self._head_bytes = self._unsent = 0
-        self._refused = False
-        self._active = monotonic()
+        self._head_bytes = 0  # What has come since a request began or its body last grew.
+        self._unsent = 0  # What the write buffer held at the last tick.
+        self._refused = False  # A 400 has been sent, and whatever else comes is thrown away.
+        self._active = monotonic()  # When the caller last did something, or was waiting for us.
         # One slow timer per connection costs far less than setting and cancelling one per request.
-        self._tick_seconds = min(1, self._handler.settings.stall_seconds / 4)
+        self._tick_seconds = min(1, self._stall_seconds / 4)
         self._timer = self.loop.call_later(self._tick_seconds, self._tick)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -66,7 +75,8 @@ class Connection(HttpToolsProtocol):
                 self._refuse("This is not valid HTTP/1.1.")
             except HttpParserUpgrade as upgrade:
                 if self.parser.get_method() != b"CONNECT":
-                    data = self._decline_upgrade() + data[upgrade.args[0] :]
+                    (parsed_bytes,) = upgrade.args
+                    data = self._decline_upgrade() + data[parsed_bytes:]
                     continue
                 self._refuse("This server is no proxy.")
             else:
@@ -75,35 +85,45 @@ class Connection(HttpToolsProtocol):
             return
 
     def on_message_begin(self) -> None:
-        self._head_bytes, self._active = 0, monotonic()
+        self._head_bytes = 0
+        self._active = monotonic()
         super().on_message_begin()
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
         super().on_body(body)
         if self.cycle.response_complete and not self.flow.read_paused:
-            # A refused body is discarded one read per turn of the loop; libuv would do 32, each waiting for the GIL.
+            # This body has been refused. Pausing throws it away at one read per turn of the loop. libuv would make
+            # 32 reads in a turn, each of them waiting for the GIL, and other callers would wait for them all.
             self.flow.pause_reading()
             self.loop.call_soon(self.flow.resume_reading)
 
     def _should_upgrade(self) -> bool:
-        return True  # So that uvicorn leaves every such request to `_decline_upgrade`.
+        """Makes uvicorn start no cycle for any request that offers an upgrade. `_decline_upgrade` handles them."""
+        return True
 
     def _decline_upgrade(self) -> bytes:
-        """The head without its offer, for a new parser. Java's client offers HTTP/2, and httptools drops the body."""
-        start = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        """Starts a new parser, and returns the request's head without its offer, to be parsed again.
+
+        Java's client offers HTTP/2 by default, and httptools drops the body of any request with such an offer.
+        """
+        version = self.parser.get_http_version().encode()
+        request_line = b"%s %s HTTP/%s\r\n" % (self.parser.get_method(), self.url, version)
+        headers = [(name, value) for name, value in self.headers if name != b"upgrade"]
         self.parser = HttpRequestParser(self)
-        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn's own.
-        return b"\r\n".join([start, *(b"%s: %s" % pair for pair in self.headers if pair[0] != b"upgrade"), b"\r\n"])
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # uvicorn sets this on its own parser.
+        return request_line + _header_lines(headers) + b"\r\n"
 
     def _refuse(self, reason: str) -> None:
         """Sends a 400 after the answers to the whole requests that came before."""
         cycle = self.cycle
-        if cycle is None or cycle.response_complete or (cycle.more_body and not self.pipeline):
+        is_idle = cycle is None or cycle.response_complete
+        # A request whose body is unfinished is the one at fault. If it is not queued, none is ahead of it.
+        if is_idle or (cycle.more_body and not self.pipeline):
             self.send_400_response(reason)
             return
         if cycle.more_body:
-            self.pipeline.popleft()
+            self.pipeline.popleft()  # The 400 takes its place.
         self.pipeline.appendleft((None, reason))
         self.flow.pause_reading()
 
@@ -112,18 +132,21 @@ class Connection(HttpToolsProtocol):
         self._abandon_requests()
         self._refused = True
         if not self.transport.is_closing():
-            reply = status_reply(400, msg, protocol=False)
-            start = response_head(400, (*self.server_state.default_headers, *reply.headers, CLOSE))
-            self.transport.write(RESPONSE % (start, len(reply.body), reply.body))
+            output = Errors().message(400, msg)
+            head = response_head(400, [*self.server_state.default_headers, *reply_headers(output), CLOSE])
+            self.transport.write(RESPONSE % (head, len(output.content), output.content))
             self.transport.write_eof()
             self.flow.resume_reading()
 
     def _abandon_requests(self) -> None:
         self.pipeline.clear()
-        if self._running:  # Of a pipeline, uvicorn tells only the last request that its caller has gone.
-            self._running.disconnected, self._running.waiting_for_100_continue = True, False
+        # uvicorn tells only the last request of a pipeline that its caller has gone, and not the one that is running.
+        if self._running:
+            self._running.disconnected = True
+            self._running.waiting_for_100_continue = False
             self._running.message_event.set()
-        self._running = self.cycle = None  # type: ignore[assignment]
+        self._running = None
+        self.cycle = None  # type: ignore[assignment]
 
     def _start_asgi_task(self, cycle: RequestResponseCycle | None, app: Any) -> None:
         if cycle is None:
@@ -133,11 +156,16 @@ class Connection(HttpToolsProtocol):
             super()._start_asgi_task(cycle, app)
 
     def _tick(self) -> None:
+        """Drops a caller that has been idle, or has not read its answer, for too long."""
         self._timer = self.loop.call_later(self._tick_seconds, self._tick)
-        now, unsent = monotonic(), self.transport.get_write_buffer_size()
-        working = self.cycle is not None and not self.cycle.response_complete
-        limit = self._handler.settings.stall_seconds if unsent or self._refused else self.timeout_keep_alive
-        if unsent != self._unsent or (working and not unsent):
-            self._active, self._unsent = now, unsent
-        elif now > self._active + limit:
+        now = monotonic()
+        unsent = self.transport.get_write_buffer_size()
+        is_reading = unsent != self._unsent
+        is_waiting_for_us = not unsent and self.cycle is not None and not self.cycle.response_complete
+        if is_reading or is_waiting_for_us:
+            self._active = now
+            self._unsent = unsent
+            return
+        patience = self._stall_seconds if unsent or self._refused else self.timeout_keep_alive
+        if now > self._active + patience:
             self.transport.abort()

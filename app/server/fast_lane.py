@@ -1,16 +1,21 @@
 """The fast lane: uvicorn's HTTP protocol, answering plain prediction requests without an ASGI task.
 
-It takes only requests whose route the handler already holds, so FastAPI has routed the same URL before.
-Everything else, and anything that the handler would refuse unread, goes to uvicorn untouched.
+It takes only requests whose plan the service already holds, so FastAPI has routed the same URL before.
+Everything else, and anything that would be refused unread, goes to uvicorn untouched.
 """
 
 import asyncio
 from time import monotonic
 from typing import Any
 
-from rowcast.app.engine.job import Exchange
-from rowcast.app.engine.service import route_key
-from rowcast.app.http.replies import CLOSE, Reply
+from fastapi import FastAPI
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
+
+from rowcast.app.engine.job import Job
+from rowcast.app.engine.plan import Plan
+from rowcast.app.formats.base import Output
+from rowcast.app.http.gateway import plan_key
+from rowcast.app.http.replies import CLOSE, reply_headers
 from rowcast.app.server.connection import RESPONSE, Connection, response_head
 from rowcast.models.errors import RowcastError
 
@@ -23,56 +28,35 @@ class _Turn:
 
     def __init__(self) -> None:
         self.message_event = asyncio.Event()
-        self.response_started = self.disconnected = self.more_body = False
-        self.response_complete = self.keep_alive = True
+        self.response_started = False
+        self.response_complete = True
+        self.disconnected = False
+        self.more_body = False
+        self.keep_alive = True
 
 
 class FastLane(Connection):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._open = not self.access_log and self.app_state["is_plain"](self.app)
-        self._head_of: object = None
-        self._head = b""
+        self._is_open = not self.access_log and _is_bare(self.app, self.app_state["fastapi"])
+        self._plans = self._gateway.service.plans
+        self._scheduler = self._gateway.service.scheduler
         self._turn: Any = _Turn()
-        self._receiving: Exchange | None = None
-        self._exchange: Exchange | None = None  # From `admit` until its reply has left the write buffer.
+        self._job: Job | None = None  # It is held from `admit` until its reply has left the write buffer.
+        self._receiving: Job | None = None  # The same job, while its body is arriving.
+        self._head = b""  # The last reply's head, which the next one usually shares.
+        self._head_made_of: object = None
 
     def on_message_begin(self) -> None:
-        self.url, self.headers, self.expect_100_continue, self._head_bytes = b"", [], False, 0
+        """uvicorn's own also builds the ASGI scope. That is put off until a request is known to need one."""
+        self.url = b""
+        self.headers = []
+        self.expect_100_continue = False
+        self._head_bytes = 0
 
     def on_headers_complete(self) -> None:
-        if self._open and self._admit():
-            return
-        begun = self.url, self.headers, self.expect_100_continue
-        super().on_message_begin()  # It builds the ASGI scope, which the lane spares itself.
-        self.url, self.headers, self.expect_100_continue = begun
-        self.scope["headers"] = self.headers
-        super().on_headers_complete()
-
-    def _admit(self) -> bool:
-        headers, handler, parser, cycle = dict(self.headers), self._handler, self.parser, self.cycle
-        route = handler.routes.get(route_key(self.url, headers))
-        if (
-            route is None
-            or (cycle is not None and not cycle.response_complete)  # Pipelined: uvicorn keeps the order.
-            or self.flow.write_paused
-            or parser.get_method() != b"POST"
-            or not _NOT_PLAIN.isdisjoint(headers)
-        ):
-            return False
-        try:
-            if (size := int(headers.get(b"content-length", 0))) > _MAX_BODY_BYTES:
-                return False
-            handler.authorize(headers)
-            self._receiving = self._exchange = exchange = handler.admit(route, headers, size, self._reply)
-        except (RowcastError, ValueError):
-            return False
-        self.cycle = turn = self._turn
-        turn.response_complete = False
-        turn.keep_alive = parser.should_keep_alive() and exchange.started < self.deadline
-        if (b"connection" in headers or b"proxy-connection" in headers) and parser.get_http_version() == "1.0":
-            turn.keep_alive = False  # It asked for keep-alive, which uvicorn never grants to HTTP/1.0.
-        return True
+        if not (self._is_open and self._admit()):
+            self._leave_to_uvicorn()
 
     def on_body(self, body: bytes) -> None:
         if self._receiving:
@@ -82,32 +66,11 @@ class FastLane(Connection):
             super().on_body(body)
 
     def on_message_complete(self) -> None:
-        if exchange := self._receiving:
+        if job := self._receiving:
             self._receiving = None
-            self._handler.scheduler.submit(exchange)
+            self._scheduler.submit(job)
         else:
             super().on_message_complete()
-
-    def _reply(self, reply: Reply) -> None:
-        transport, turn = self.transport, self._turn
-        turn.response_complete, self._active = True, monotonic()
-        if not transport.is_closing():
-            headers = reply.headers if turn.keep_alive or CLOSE in reply.headers else (*reply.headers, CLOSE)
-            body, head_of = reply.body, (reply.status, self.server_state.default_headers, headers)
-            if head_of != self._head_of:  # On one connection, only the date changes much.
-                self._head_of, self._head = head_of, response_head(reply.status, (*head_of[1], *headers))
-            transport.write(RESPONSE % (self._head, len(body), body))
-            if not turn.keep_alive:
-                transport.close()
-        if not self.flow.write_paused:
-            self._release()
-        if self.pipeline:
-            self.on_response_complete()
-
-    def _release(self) -> None:
-        if self._exchange:
-            self._exchange.release()
-            self._exchange = None
 
     def resume_writing(self) -> None:
         super().resume_writing()
@@ -116,12 +79,103 @@ class FastLane(Connection):
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        if self._receiving or self._turn.response_complete:  # Otherwise a reply is on its way, and releases.
+        # A job that has been submitted and not yet answered is released when its reply comes.
+        if self._receiving or self._turn.response_complete:
             self._receiving = None
             self._release()
 
+    def _leave_to_uvicorn(self) -> None:
+        # Beginning the message builds the scope, but also forgets what has been parsed of it.
+        url = self.url
+        headers = self.headers
+        expect_100_continue = self.expect_100_continue
+        super().on_message_begin()
+        self.url = url
+        self.headers = headers
+        self.scope["headers"] = headers
+        self.expect_100_continue = expect_100_continue
+        super().on_headers_complete()
+
+    def _admit(self) -> bool:
+        """Opens a job for the request, if the lane can take it."""
+        gateway = self._gateway
+        parser = self.parser
+        headers = dict(self.headers)
+        plan = self._plans.get(plan_key(self.url, headers))
+        if plan is None or gateway.traced or parser.get_method() != b"POST" or not _NOT_PLAIN.isdisjoint(headers):
+            return False
+        # While an earlier answer is unfinished or unsent, uvicorn must keep the answers in order.
+        cycle = self.cycle
+        if (cycle is not None and not cycle.response_complete) or self.flow.write_paused:
+            return False
+        try:
+            size = int(headers.get(b"content-length", 0))
+            if size > _MAX_BODY_BYTES:
+                return False
+            gateway.authorize(headers)
+            job = gateway.admit(plan, headers, size, self._reply)
+        except (RowcastError, ValueError):
+            return False
+
+        self._job = self._receiving = job
+        self.cycle = turn = self._turn
+        turn.response_complete = False
+        turn.keep_alive = parser.should_keep_alive() and job.started < self.deadline
+        # HTTP/1.0 can ask for keep-alive by these headers, but uvicorn never grants it.
+        if (b"connection" in headers or b"proxy-connection" in headers) and parser.get_http_version() == "1.0":
+            turn.keep_alive = False
+        return True
+
+    def _reply(self, job: Job, output: Output) -> None:
+        self._turn.response_complete = True
+        self._active = monotonic()
+        if not self.transport.is_closing():
+            self._write(job.plan, output)
+        if not self.flow.write_paused:
+            self._release()
+        if self.pipeline:
+            self.on_response_complete()
+
+    def _write(self, plan: Plan, output: Output) -> None:
+        keep_alive = self._turn.keep_alive
+        default_headers = self.server_state.default_headers
+        made_of = (
+            output.status,
+            output.media_type,
+            output.json_length,
+            plan.model.version,
+            plan.strategy,
+            keep_alive,
+            default_headers,
+        )
+        if made_of != self._head_made_of:
+            headers = [*default_headers, *reply_headers(output, plan)]
+            if not keep_alive and CLOSE not in headers:
+                headers.append(CLOSE)
+            self._head = response_head(output.status, headers)
+            self._head_made_of = made_of
+        content = output.content
+        self.transport.write(RESPONSE % (self._head, len(content), content))
+        if not keep_alive:
+            self.transport.close()
+
+    def _release(self) -> None:
+        if self._job:
+            self._job.release()
+            self._job = None
+
     def _tick(self) -> None:
         super()._tick()
-        if (exchange := self._receiving) and monotonic() > exchange.deadline:
-            self._receiving, self._turn.keep_alive = None, False
-            self._handler.scheduler.refuse(exchange, exchange.stalled())
+        job = self._receiving
+        if job and monotonic() > job.deadline:
+            self._receiving = None
+            self._turn.keep_alive = False
+            self._scheduler.refuse(job, job.stalled())
+
+
+def _is_bare(served: object, app: FastAPI) -> bool:
+    """Whether no middleware stands between uvicorn and the endpoint, which the lane would skip."""
+    if isinstance(served, ProxyHeadersMiddleware):  # It changes only the caller's address and scheme.
+        served = served.app
+    is_instrumented = "build_middleware_stack" in vars(app)  # OpenTelemetry's instrumentor attaches itself so.
+    return served is app and not app.user_middleware and not is_instrumented

@@ -15,10 +15,11 @@ from types import FrameType
 import uvicorn
 
 from rowcast.app import logs
-from rowcast.app.engine.service import Handler
 from rowcast.app.http.application import create_app
+from rowcast.app.http.gateway import Gateway
 from rowcast.app.server.connection import Connection
 from rowcast.app.server.fast_lane import FastLane
+from rowcast.app.server.listener import BACKLOG
 from rowcast.app.settings import Settings
 
 _LAST_CALL_SECONDS = 0.25  # For connections that were just accepted to send their request.
@@ -26,16 +27,18 @@ _CTRL_C_SECONDS = 2
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, handler: Handler) -> None:
+    def __init__(self, config: uvicorn.Config, gateway: Gateway) -> None:
         super().__init__(config)
-        self._handler = handler
+        self._gateway = gateway
         self._interrupted = False
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        if sig == signal.SIGINT and self.should_exit:
-            self._give_up()
-        self._interrupted |= sig == signal.SIGINT
-        self._handler.draining = self.should_exit = True
+        if sig == signal.SIGINT:
+            if self.should_exit:
+                self._give_up()
+            self._interrupted = True
+        self._gateway.draining = True
+        self.should_exit = True
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         self._listeners = sockets or []
@@ -44,28 +47,40 @@ class _Server(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         # libuv accepts one caller per turn of the loop. With long turns, a probe would wait seconds behind a crowd.
         await self._adopt(self._accept_waiting())
-        parent = multiprocessing.parent_process()
-        return await super().on_tick(counter) or (parent is not None and not parent.is_alive())
+        should_exit = await super().on_tick(counter)
+        supervisor = multiprocessing.parent_process()
+        is_orphaned = supervisor is not None and not supervisor.is_alive()
+        return should_exit or is_orphaned
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """uvicorn's own lame duck ends by resetting whoever is connected but not yet heard."""
+        """uvicorn's own shutdown would reset callers that have connected, but whose request has not yet been read."""
         logs.log.info("Stopping")
-        self._handler.draining = True
+        await self._drain()
+        self._start_watchdog()
+        await self._close_port()
+        await super().shutdown()
+
+    async def _drain(self) -> None:
+        """Keeps answering while load balancers notice that /ready fails. Ctrl-C cuts this short."""
+        self._gateway.draining = True
         self.server_state.lame_duck = True  # From here every answer closes its connection.
         for connection in list(self.server_state.connections):
             connection.retire(within=0)
         loop = asyncio.get_running_loop()
-        end = loop.time() + self._handler.settings.drain_seconds
-        while loop.time() < end and not self._interrupted:  # Load balancers need time to see /ready fail.
+        end = loop.time() + self._gateway.settings.drain_seconds
+        while loop.time() < end and not self._interrupted:
             await asyncio.sleep(0.05)
             await self.on_tick(0)  # It keeps the Date header current, and callers accepted.
 
-        # A thread, because it must also end an exit that waits for a model which never returns.
-        limit = _CTRL_C_SECONDS if self._interrupted else self._handler.settings.shutdown_seconds
+    def _start_watchdog(self) -> None:
+        """It is a thread, so that it can also end an exit that is waiting for a model which never returns."""
+        limit = _CTRL_C_SECONDS if self._interrupted else self._gateway.settings.shutdown_seconds
         watchdog = threading.Timer(limit, self._give_up)
         watchdog.daemon = True
         watchdog.start()
 
+    async def _close_port(self) -> None:
+        """Callers that the kernel has queued are accepted first, since closing would reset them."""
         waiting = self._accept_waiting()
         for listener, server in zip(self._listeners, self.servers, strict=True):
             server.close()
@@ -73,14 +88,14 @@ class _Server(uvicorn.Server):
         await self._adopt(waiting)
         if self.server_state.connections:
             await asyncio.sleep(_LAST_CALL_SECONDS)
-        await super().shutdown()
 
     def _accept_waiting(self) -> list[socket.socket]:
         callers = []
         for listener in self._listeners:
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):  # Accepting fails once nobody else is waiting.
                 while True:
-                    callers.append(listener.accept()[0])
+                    caller, _ = listener.accept()
+                    callers.append(caller)
         return callers
 
     async def _adopt(self, callers: list[socket.socket]) -> None:
@@ -88,7 +103,7 @@ class _Server(uvicorn.Server):
         await asyncio.gather(*(connect(self._protocol, caller) for caller in callers), return_exceptions=True)
 
     def _give_up(self) -> None:
-        """At once: uvicorn would cancel each request with a traceback, and Python would wait for its threads."""
+        """Exits at once. uvicorn would cancel each request with a traceback, and Python would wait for its threads."""
         logs.log.warning("Stopped with %d connections still open", len(self.server_state.connections))
         os._exit(1)
 
@@ -105,7 +120,7 @@ def create_server(settings: Settings) -> uvicorn.Server:
         ws="none",
         lifespan="on",
         workers=1,
-        backlog=4096,
+        backlog=BACKLOG,
         log_config=None,
         access_log=settings.access_log,
         server_header=False,
@@ -116,4 +131,4 @@ def create_server(settings: Settings) -> uvicorn.Server:
     gc.enable()
     # While a thread works on a large body, the event loop waits this long for the GIL at every event.
     sys.setswitchinterval(0.0005)
-    return _Server(config, app.state.handler)
+    return _Server(config, app.state.gateway)

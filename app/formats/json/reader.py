@@ -1,86 +1,68 @@
-"""Reads named JSON rows. Plainly valid bodies take a compiled decoder; all else takes the lenient path."""
+"""Reads named JSON rows. Plainly valid bodies take a compiled decoder, and all others the lenient path."""
 
 import codecs
 import contextlib
 import json
 import math
 import struct
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, starmap
 from typing import Any
 
-import msgspec
 import numpy as np
-from msgspec.structs import astuple
 
-from rowcast.app.formats.base import Rows, find_kept, too_many_rows
+from rowcast.app.formats.base import Rows, too_many_rows
+from rowcast.app.formats.json.compiled import CompiledDecoder
 from rowcast.app.formats.json.slices import SLICE_BYTES, slices
-from rowcast.app.settings import Settings
-from rowcast.models.columns.column import Feature
+from rowcast.app.formats.kept import find_kept
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from rowcast.models.model import Model
 
-_MAX_OBJECTS = 1_000_000  # What the compiled decoder may be given at once.
+_MAX_OBJECTS = 1_000_000  # What a compiled decoder may be given at once.
 _MAX_KEYS = 10_000
+
+# How much is remembered of the ways in which callers spell their keys.
 _MAX_SPELLINGS = 16
-_MAX_COMPILED = 4
-
-
-def _is_plain(feature: Feature) -> bool:
-    return feature.kind == "number" and not feature.optional
-
-
-class _Compiled:
-    """Decodes rows that spell the features as `keys`. Given `others`, a row may hold no keys besides those."""
-
-    def __init__(self, features: Sequence[Feature], keys: Sequence[str], others: Collection[str] | None) -> None:
-        scalar = str | float | int | bool | None
-        fields: list[Any] = [(f"f{i}", float if _is_plain(f) else scalar) for i, f in enumerate(features)]
-        fields += [(f"f{i}", scalar, None) for i, _ in enumerate(others or (), len(features))]
-        rename = {f"f{i}": key for i, key in enumerate([*keys, *(others or ())])}
-        row: Any = msgspec.defstruct("Row", fields, rename=rename, forbid_unknown_fields=others is not None, gc=False)
-        self.decode = msgspec.json.Decoder(row | list[row]).decode
-        self._width = len(features)
-        self._encoders = [(i, f.type.parse) for i, f in enumerate(features) if not _is_plain(f)]
-        self.entries = self._encoded if self._encoders or others else astuple
-
-    def _encoded(self, row: msgspec.Struct) -> Any:
-        values = list(astuple(row)[: self._width])
-        for index, encode in self._encoders:
-            values[index] = encode(values[index])
-        return values
+_MAX_SPELLING_CHARACTERS = 8192
+_MAX_DECODERS = 4
 
 
 class JsonReader:
-    def __init__(self, model: Model, keep: tuple[str, ...], settings: Settings) -> None:
-        self._model, self._keep, self._max_rows = model, keep, settings.max_rows
-        self._spellings: dict[frozenset[str], list[str]] = {}
+    def __init__(self, model: Model, keep: tuple[str, ...], max_rows: int) -> None:
+        self._model = model
+        self._keep = keep
+        self._max_rows = max_rows
         self._pack = struct.Struct(f"{len(model.features)}d").pack
-        # An exact name wins, so a row that has them all needs no look at its other keys.
-        self._compiled = [] if keep else [_Compiled(model.features, model.names, None)]
+        self._spellings: dict[frozenset[str], list[str]] = {}
+        self._decoders: list[CompiledDecoder] = []
+        if not keep:
+            # An exact name wins, so a row that has them all needs no look at its other keys.
+            self._decoders.append(CompiledDecoder(model.features, model.names, others=None))
 
-    def read(self, body: bytes, headers: Mapping[bytes, bytes]) -> Rows:
+    def read(self, body: bytes) -> Rows:
         if len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS:
             return self.read_leniently(body)
-        for compiled in self._compiled:
+        for decoder in self._decoders:
             try:
-                parsed = compiled.decode(body)
+                parsed = decoder.decode(body)
                 if not body.isascii():
-                    body.decode()  # msgspec does not look at the text that it skips.
+                    body.decode()  # msgspec does not check that the text which it skips is UTF-8.
             except (ValueError, RecursionError):
                 continue
             if type(parsed) is not list:
-                return Rows(self._pack(*compiled.entries(parsed)), 1, True)
+                return Rows(self._pack(*decoder.entries(parsed)), 1, True)
             if len(parsed) > self._max_rows:
                 raise too_many_rows(self._max_rows)
-            return Rows(b"".join(starmap(self._pack, map(compiled.entries, parsed))), len(parsed))
+            packed = starmap(self._pack, map(decoder.entries, parsed))
+            return Rows(b"".join(packed), len(parsed))
         return self.read_leniently(body)
 
     def read_leniently(self, body: bytes) -> Rows:
         """Takes any spelling of names and numbers, and says what is wrong with the rest."""
         body = body.removeprefix(codecs.BOM_UTF8)
         single = not body.lstrip().startswith(b"[")
+        is_long = len(body) > SLICE_BYTES
         kept: dict[str, list[object]] = {name: [] for name in self._keep}
         blocks: list[bytes] = []
         problems: list[Problem] = []
@@ -89,8 +71,13 @@ class JsonReader:
             rows = [parsed] if single else parsed
             if count + len(rows) > self._max_rows:
                 raise too_many_rows(self._max_rows)
-            block, faults = self._read_slice(rows, kept, check=len(body) > SLICE_BYTES)
-            problems += (replace(fault, row=None if single else count + (fault.row or 0)) for fault in faults)
+            block, faults = self._read_slice(rows, kept)
+            # The model checks values later. They are checked now only to be listed with other faults, or to cut
+            # a long body short.
+            if faults or is_long:
+                faults += self._bad_values(block)
+            for fault in sorted(faults, key=lambda fault: fault.row or 0):
+                problems.append(replace(fault, row=None if single else count + (fault.row or 0)))
             if len(problems) >= MAX_PROBLEMS:
                 break
             blocks.append(block)
@@ -99,54 +86,61 @@ class JsonReader:
             raise InvalidInputError(problems)
         return Rows(b"".join(blocks), count, single, kept)
 
-    def _read_slice(self, rows: list[Any], kept: dict[str, list[object]], check: bool) -> tuple[bytes, list[Problem]]:
-        """The batch checks values, unless there is a fault to list them with, or a long body to cut short."""
-        encoders = [feature.type.parse for feature in self._model.features]
+    def _read_slice(self, rows: list[Any], kept: dict[str, list[object]]) -> tuple[bytes, list[Problem]]:
+        """The rows' entries, and what is wrong with their keys. Their kept cells are added to `kept`."""
+        parsers = [feature.type.parse for feature in self._model.features]
         packed: list[bytes] = []
         problems: list[Problem] = []
         for index, row in enumerate(rows):
             keys, faults = self._match(row)
             if faults:
                 problems += (replace(fault, row=index) for fault in faults)
-                packed.append(self._model.typical.tobytes())
+                packed.append(self._model.typical.tobytes())  # A valid stand-in keeps the later rows in place.
                 if len(problems) >= MAX_PROBLEMS:
                     break
                 continue
-            packed.append(self._pack(*[encode(row[key]) for encode, key in zip(encoders, keys, strict=False)]))
-            for cells, key in zip(kept.values(), keys[len(encoders) :], strict=True):
+            entries = [parse(row[key]) for parse, key in zip(parsers, keys, strict=False)]
+            packed.append(self._pack(*entries))
+            for cells, key in zip(kept.values(), keys[len(parsers) :], strict=True):
                 cells.append(_as_cell(row[key]))
-        block = b"".join(packed)
-        if problems or check:
-            x, checks = np.frombuffer(block).reshape(-1, len(encoders)), self._model.checks
-            problems += islice(checks.problems(x), MAX_PROBLEMS)
-        return block, sorted(problems, key=lambda problem: problem.row or 0)
+        return b"".join(packed), problems
+
+    def _bad_values(self, block: bytes) -> Iterator[Problem]:
+        x = np.frombuffer(block).reshape(-1, len(self._model.features))
+        return islice(self._model.checks.problems(x), MAX_PROBLEMS)
 
     def _match(self, row: object) -> tuple[list[str], list[Problem]]:
-        """A row's keys for the features and then the kept columns, or what is wrong with it."""
+        """A row's keys for the features and then for the kept columns, or else what is wrong with it."""
         if not isinstance(row, dict):
             names = ", ".join(self._model.names)
             return [], [Problem(f"A row must be an object with the keys: {names}.", "object_type")]
         if len(row) > _MAX_KEYS:
             return [], [Problem(f"A row may have at most {_MAX_KEYS:,} keys.")]
-        if found := self._spellings.get(frozenset(row)):  # A caller spells its keys one way, row after row.
-            return found, []
+        if known := self._spellings.get(frozenset(row)):
+            return known, []
+
         keys = list(row)
-        (features, problems), (kept, unkept) = self._model.matcher.match(keys), find_kept(self._keep, keys)
-        if problems or unkept:
-            return [], problems + unkept
-        found = [keys[position] for position in features + kept]
-        if len(self._spellings) >= _MAX_SPELLINGS:
-            self._spellings.clear()
-        if sum(map(len, keys)) < 8192:
-            self._spellings[frozenset(keys)] = found
-            self._learn(found, set(keys).difference(found))
+        feature_positions, feature_problems = self._model.matcher.match(keys)
+        kept_positions, kept_problems = find_kept(self._keep, keys)
+        if feature_problems or kept_problems:
+            return [], feature_problems + kept_problems
+        found = [keys[position] for position in feature_positions + kept_positions]
+        self._remember(keys, found)
         return found, []
 
-    def _learn(self, keys: list[str], others: set[str]) -> None:
-        """Compiles the first few spellings that callers use, so that their next requests are as quick as any."""
-        if 0 < len(self._compiled) < _MAX_COMPILED and tuple(keys) != self._model.names:
+    def _remember(self, keys: list[str], found: list[str]) -> None:
+        """A caller spells its keys one way, row after row and request after request, so they are matched once."""
+        if len(self._spellings) >= _MAX_SPELLINGS:
+            self._spellings.clear()
+        if sum(map(len, keys)) >= _MAX_SPELLING_CHARACTERS:
+            return
+        self._spellings[frozenset(keys)] = found
+
+        is_new_spelling = tuple(found) != self._model.names
+        if is_new_spelling and not self._keep and len(self._decoders) < _MAX_DECODERS:
+            others = set(keys).difference(found)
             with contextlib.suppress(ValueError):  # msgspec refuses keys that JSON must escape.
-                self._compiled.append(_Compiled(self._model.features, keys, others))
+                self._decoders.append(CompiledDecoder(self._model.features, found, others))
 
 
 def _parse(body: bytes) -> Iterator[Any]:
@@ -157,7 +151,8 @@ def _parse(body: bytes) -> Iterator[Any]:
             parsed = json.loads(text.decode())
         except json.JSONDecodeError as error:
             position = start + len(error.doc[: error.pos].encode())
-            line, column = body.count(b"\n", 0, position) + 1, position - body.rfind(b"\n", 0, position)
+            line = body.count(b"\n", 0, position) + 1
+            column = position - body.rfind(b"\n", 0, position)
             raise _not_json(f"{error.msg.removesuffix(' at')} at line {line}, column {column}") from None
         except UnicodeDecodeError as error:
             raise _not_json(f"byte {start + error.start} is not UTF-8") from None
@@ -176,7 +171,9 @@ def _not_json(reason: str) -> InvalidInputError:
 def _as_cell(value: object) -> object:
     """A kept value as it came, or as text where a table's cell could not hold it."""
     if isinstance(value, str):
-        return value.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair.
+        return value.encode(errors="replace").decode()  # JSON can spell half of a surrogate pair, and UTF-8 cannot.
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    return json.dumps(value) if isinstance(value, list | dict) else value
+    if isinstance(value, list | dict):
+        return json.dumps(value)
+    return value

@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from rowcast.app.formats.base import BLOCK_ROWS, Rows
-from rowcast.app.http.replies import JSON, Headers, Reply
+from rowcast.app.formats.base import BLOCK_ROWS, Output, Rows
 from rowcast.models.answer import Answer, Coded, Explanation, Keyed
 from rowcast.models.columns.names import beside
 from rowcast.models.model import Model
@@ -19,59 +18,78 @@ _FLAT = (np.ndarray, Coded)
 _encode = msgspec.json.Encoder().encode
 
 
+class JsonWriter:
+    def __init__(self, model: Model) -> None:
+        # For each strategy, the answer's text up to its predictions.
+        self._openings = {}
+        for strategy in model.predictors:
+            envelope = {"model": model.name, "version": model.version, "strategy": strategy}
+            self._openings[strategy] = _encode(envelope).removesuffix(b"}")
+
+    def write(self, answer: Answer, requests: list[Rows], strategy: str) -> list[Output]:
+        names = tuple(answer)
+        columns = [column.tolist() if isinstance(column, _FLAT) else _objects(column) for column in answer.values()]
+        if requests[0].kept:
+            inputs = beside(_kept_columns(requests), names)
+            names = (*inputs, *names)
+            columns = [*inputs.values(), *columns]
+
+        # Each request takes its own rows from this one iterator.
+        predictions = map(_object_maker(names), *columns)
+        opening = self._openings[strategy]
+        outputs = []
+        for rows in requests:
+            if rows.single:
+                content = b'%s,"prediction":%s}' % (opening, _encode(next(predictions)))
+            else:
+                content = _many(opening, predictions, rows.count)
+            outputs.append(Output(content))
+        return outputs
+
+
+def _kept_columns(requests: list[Rows]) -> Iterator[tuple[str, list[object]]]:
+    """The kept cells of a whole batch. Its requests share one plan, so all keep the same columns."""
+    all_kept = [rows.kept or {} for rows in requests]
+    for name in all_kept[0]:
+        yield name, [cell for kept in all_kept for cell in kept[name]]
+
+
 @lru_cache(maxsize=256)
-def _struct(names: tuple[str, ...]) -> Any:
-    """Makes objects with these keys, in a third of the time that dicts take."""
-    if not all(name.isprintable() and not {'"', "\\"} & set(name) for name in names):  # msgspec refuses these.
-        return lambda *values: dict(zip(names, values, strict=True))
-    rename = {f"f{i}": name for i, name in enumerate(names)}
+def _object_maker(keys: tuple[str, ...]) -> Any:
+    """A function from values to an object with these keys. A struct takes a third of the time of a dict."""
+    if any(map(_needs_escapes, keys)):  # msgspec refuses such keys in a struct.
+        return lambda *values: dict(zip(keys, values, strict=True))
+    rename = {f"f{index}": key for index, key in enumerate(keys)}
     return msgspec.defstruct("Object", list(rename), rename=rename, gc=False)
 
 
+def _needs_escapes(key: str) -> bool:
+    return not key.isprintable() or '"' in key or "\\" in key
+
+
 def _objects(column: Keyed | Explanation) -> Iterable[Any]:
+    """An object for each row."""
     if isinstance(column, Explanation):
-        return map(_struct(("base", "contributions")), column.base.tolist(), _objects(column.contributions))
-    make, numbers = _struct(column.keys), column.numbers
+        make = _object_maker(("base", "contributions"))
+        return map(make, column.base.tolist(), _objects(column.contributions))
+    make = _object_maker(column.keys)
+    numbers = column.numbers
     if len(numbers) <= BLOCK_ROWS:
         return map(make, *numbers.T.tolist())
-    starts = range(0, len(numbers), BLOCK_ROWS)
-    return chain.from_iterable(map(make, *numbers[start : start + BLOCK_ROWS].T.tolist()) for start in starts)
+    blocks = (numbers[start : start + BLOCK_ROWS] for start in range(0, len(numbers), BLOCK_ROWS))
+    return chain.from_iterable(map(make, *block.T.tolist()) for block in blocks)
 
 
 def _many(opening: bytes, predictions: Iterator[Any], count: int) -> bytes:
+    """The answer that holds the next `count` predictions."""
     if count <= BLOCK_ROWS:
-        return b'%s,"predictions":%s}' % (opening, _encode([*islice(predictions, count)]))
-    body = io.BytesIO()  # It hands over its bytes without a copy.
+        return b'%s,"predictions":%s}' % (opening, _encode(list(islice(predictions, count))))
+    content = io.BytesIO()  # Unlike a bytearray, it hands over its bytes without a copy.
+    content.write(b'%s,"predictions":[' % opening)
     for start in range(0, count, BLOCK_ROWS):
-        body.write(b"," if start else b'%s,"predictions":[' % opening)
-        body.write(_encode([*islice(predictions, min(BLOCK_ROWS, count - start))])[1:-1])
-    body.write(b"]}")
-    return body.getvalue()
-
-
-class JsonWriter:
-    def __init__(self, model: Model) -> None:
-        self._openings = {
-            strategy: _encode({"model": model.name, "version": model.version, "strategy": strategy})[:-1]
-            for strategy in model.predictors
-        }
-
-    def write(self, answer: Answer, requests: list[Rows], strategy: str, headers: Headers) -> list[Reply]:
-        opening, headers = self._openings[strategy], (JSON, *headers)
-        names = tuple(answer)
-        columns = [column.tolist() if isinstance(column, _FLAT) else _objects(column) for column in answer.values()]
-        if kept := requests[0].kept:  # The requests of a batch share their URL, so all keep the same columns.
-            cells = ([cell for rows in requests for cell in (rows.kept or {})[name]] for name in kept)
-            inputs = beside(zip(kept, cells, strict=True), names)
-            names, columns = (*inputs, *names), [*inputs.values(), *columns]
-        predictions = map(_struct(names), *columns)
-        return [
-            Reply(
-                200,
-                headers,
-                b'%s,"prediction":%s}' % (opening, _encode(next(predictions)))
-                if rows.single
-                else _many(opening, predictions, rows.count),
-            )
-            for rows in requests
-        ]
+        if start:
+            content.write(b",")
+        block = list(islice(predictions, min(BLOCK_ROWS, count - start)))
+        content.write(_encode(block)[1:-1])
+    content.write(b"]}")
+    return content.getvalue()

@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from rowcast.app.formats.base import Options
 from rowcast.app.formats.json.slices import SLICE_BYTES
 from rowcast.models.columns.names import suggestion
 from rowcast.models.errors import InvalidInputError
 
-HEADER_LENGTH = b"inference-header-content-length"
-
 _PARAMETERS = {"strategy": str, "explain": bool, "binary_data_output": bool}
 _MAX_INPUTS = 10_000
+_MAX_HINTED_PARAMETERS = 100
 _NULL = msgspec.Raw(b"null")
 
 _Size = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
@@ -75,37 +75,46 @@ class _Outline(msgspec.Struct):
     outputs: msgspec.Raw = _NULL
 
 
-_decode_request, _decode_flat = msgspec.json.Decoder(InferRequest).decode, msgspec.json.Decoder(_FlatRequest).decode
+_decode_request = msgspec.json.Decoder(InferRequest).decode
+_decode_flat = msgspec.json.Decoder(_FlatRequest).decode
 
 
 def parse_request(text: bytes | memoryview) -> InferRequest:
     try:
         if len(text) > SLICE_BYTES:
-            outline = msgspec.json.decode(text, type=_Outline)
-            parts = (outline.parameters, outline.outputs, *(tensor.shape for tensor in outline.inputs))
-            if len(outline.inputs) > _MAX_INPUTS or sum(map(len, parts)) > SLICE_BYTES:
-                raise InvalidInputError(
-                    f"A request may hold {_MAX_INPUTS:,} inputs, and 1 MiB of shapes, parameters and outputs."
-                )
-            text = msgspec.json.encode(outline)  # Without repeated keys, whose earlier values were not measured.
-        else:
-            with contextlib.suppress(msgspec.ValidationError):
-                return _decode_flat(text)
+            return _decode_request(_measured(text))
+        with contextlib.suppress(msgspec.ValidationError):
+            return _decode_flat(text)
         return _decode_request(text)
     except (ValueError, RecursionError) as error:
         reason = error if isinstance(error, msgspec.MsgspecError) else "bad UTF-8, or nested too deeply"
         raise InvalidInputError(f"The body is not an inference request: {reason}.") from None
 
 
-def options(parameters: dict[str, Any] | None) -> tuple[str | None, bool] | None:
-    """The strategy and `explain` that a request's parameters ask for."""
+def _measured(text: bytes | memoryview) -> bytes:
+    """A long request, once it is known that nothing but its data is long."""
+    outline = msgspec.json.decode(text, type=_Outline)
+    shapes = [tensor.shape for tensor in outline.inputs]
+    size = sum(map(len, [outline.parameters, outline.outputs, *shapes]))
+    if len(outline.inputs) > _MAX_INPUTS or size > SLICE_BYTES:
+        raise InvalidInputError(
+            f"A request may hold {_MAX_INPUTS:,} inputs, and 1 MiB of shapes, parameters and outputs."
+        )
+    # It is written again because a key may be repeated, and only its last value has been measured.
+    return msgspec.json.encode(outline)
+
+
+def options(parameters: dict[str, Any] | None) -> Options | None:
+    """What a request's parameters ask for."""
     if not parameters:
         return None
     for number, (name, value) in enumerate(parameters.items()):
-        if name in _PARAMETERS:
-            if value is not None and not isinstance(value, _PARAMETERS[name]):
-                raise InvalidInputError(f"The parameter {name} must be a {_PARAMETERS[name].__name__}.")
-        # Clients and gateways add parameters of their own, so only a near miss of ours is refused.
-        elif number < 100 and (hint := suggestion(name, ["strategy", "explain"])):
-            raise InvalidInputError(f"Unknown parameter {name[:80]!r}.{hint}")
-    return parameters.get("strategy"), bool(parameters.get("explain"))
+        if expected := _PARAMETERS.get(name):
+            if value is not None and not isinstance(value, expected):
+                raise InvalidInputError(f"The parameter {name} must be a {expected.__name__}.")
+        elif number < _MAX_HINTED_PARAMETERS:
+            # Clients and gateways add parameters of their own, so only a near miss of ours is refused.
+            hint = suggestion(name, ["strategy", "explain"])
+            if hint:
+                raise InvalidInputError(f"Unknown parameter {name[:80]!r}.{hint}")
+    return Options(parameters.get("strategy"), bool(parameters.get("explain")))

@@ -5,7 +5,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,83 +14,124 @@ from rowcast.app.formats.json.slices import slices
 from rowcast.app.formats.tensor.request import FlatInput, Input
 from rowcast.models.arrays import Floats
 
-_DTYPES = {"BOOL": "?", "FP16": "<f2", "FP32": "<f4", "FP64": "<f8"} | {
-    f"{sign}INT{8 * size}": f"<{'u' if sign else 'i'}{size}" for sign in ("", "U") for size in (1, 2, 4, 8)
-}
-_KINDS: dict[str, Any] = {name: int if "INT" in name else float for name in _DTYPES} | {"BOOL": bool, "BYTES": str}
-_DECODERS: dict[str, Callable[[bytes], list[Any]]] = {
-    name: msgspec.json.Decoder(list[kind | list[kind | None] | None]).decode  # type: ignore[valid-type]
-    for name, kind in _KINDS.items()
-}
 _AT_ONCE = 100_000  # Values of a binary tensor.
 
-Values = Floats | list[Any]  # Some of a tensor's values in row-major order: an array if all are numbers.
+Values = Floats | list[Any]  # Some of a tensor's values in row-major order. They are an array if all are numbers.
+
+
+class _Datatype(NamedTuple):
+    in_json: type
+    in_binary: str  # A numpy dtype. Texts have none, as each comes after its length.
+
+
+_DATATYPES = {
+    "BOOL": _Datatype(bool, "?"),
+    "FP16": _Datatype(float, "<f2"),
+    "FP32": _Datatype(float, "<f4"),
+    "FP64": _Datatype(float, "<f8"),
+    "INT8": _Datatype(int, "<i1"),
+    "INT16": _Datatype(int, "<i2"),
+    "INT32": _Datatype(int, "<i4"),
+    "INT64": _Datatype(int, "<i8"),
+    "UINT8": _Datatype(int, "<u1"),
+    "UINT16": _Datatype(int, "<u2"),
+    "UINT32": _Datatype(int, "<u4"),
+    "UINT64": _Datatype(int, "<u8"),
+    "BYTES": _Datatype(str, ""),
+}
+
+
+def _json_decoder(value: Any) -> Callable[[bytes], list[Any]]:
+    """Decodes a list of values, or of rows of values. Any of them may be null."""
+    return msgspec.json.Decoder(list[value | list[value | None] | None]).decode
+
+
+_JSON_DECODERS = {datatype.in_json: _json_decoder(datatype.in_json) for datatype in _DATATYPES.values()}
 
 
 def read_values(tensor: Input, raw: memoryview | None) -> Iterator[Values]:
     """From the tensor's `raw` bytes if it has any, or else from its `data`."""
-    if tensor.datatype not in _KINDS:
-        raise tensor.error(f"must have one of the datatypes {', '.join(_KINDS)}")
-    return _from_json(tensor) if raw is None else _from_binary(tensor, raw)
-
-
-def _json_values(tensor: Input) -> Iterator[list[Any]]:
-    if isinstance(tensor, FlatInput):
-        yield tensor.data
-    else:
-        yield from (_DECODERS[tensor.datatype](text) for _, text in slices(bytes(tensor.data)))
+    if tensor.datatype not in _DATATYPES:
+        raise tensor.error(f"must have one of the datatypes {', '.join(_DATATYPES)}")
+    if raw is None:
+        return _from_json(tensor)
+    if tensor.datatype == "BYTES":
+        return _from_binary_texts(tensor, raw)
+    return _from_binary_numbers(tensor, raw)
 
 
 def _from_json(tensor: Input) -> Iterator[Values]:
-    left, nested = math.prod(tensor.shape), None
+    size = math.prod(tensor.shape)
+    found = 0
+    nested = None
     try:
-        for values in _json_values(tensor):
+        for values in _json_pieces(tensor):
             if nested is None:
                 nested = bool(values) and isinstance(values[0], list)
             if nested:
-                if any(not isinstance(row, list) or [len(row)] != tensor.shape[1:] for row in values):
-                    raise ValueError
-                values = list(chain.from_iterable(values))
-            if (left := left - len(values)) < 0:
+                values = _unnested(values, tensor.shape[1:])
+            found += len(values)
+            if found > size:
                 raise ValueError
             yield _packed(values, tensor.datatype)
-        if left:
+        if found < size:
             raise ValueError
     except ValueError:
-        size = f"{math.prod(tensor.shape):,} {tensor.datatype}"
-        raise tensor.error(f"must have {size} values in `data`, flat or nested as its shape") from None
+        raise tensor.error(
+            f"must have {size:,} {tensor.datatype} values in `data`, flat or nested as its shape"
+        ) from None
+
+
+def _json_pieces(tensor: Input) -> Iterator[list[Any]]:
+    if isinstance(tensor, FlatInput):
+        yield tensor.data
+        return
+    decode = _JSON_DECODERS[_DATATYPES[tensor.datatype].in_json]
+    for _, text in slices(bytes(tensor.data)):
+        yield decode(text)
+
+
+def _unnested(rows: list[Any], row_shape: list[int]) -> list[Any]:
+    if any(not isinstance(row, list) or [len(row)] != row_shape for row in rows):
+        raise ValueError
+    return list(chain.from_iterable(rows))
 
 
 def _packed(values: list[Any], datatype: str) -> Values:
-    if _KINDS[datatype] in (float, int):
-        with contextlib.suppress(struct.error, OverflowError):  # A null among them, or worse.
+    if _DATATYPES[datatype].in_json in (float, int):
+        # Packing fails on a null or a huge integer, and those values are then parsed one by one.
+        with contextlib.suppress(struct.error, OverflowError):
             return np.frombuffer(struct.pack(f"{len(values)}d", *values))
     if list in map(type, values):
         raise ValueError
     return values
 
 
-def _from_binary(tensor: Input, raw: memoryview) -> Iterator[Values]:
+def _from_binary_numbers(tensor: Input, raw: memoryview) -> Iterator[Values]:
+    dtype = np.dtype(_DATATYPES[tensor.datatype].in_binary)
+    expected = math.prod(tensor.shape) * dtype.itemsize
+    if len(raw) != expected:
+        raise tensor.error(f"must have {expected:,} bytes for its shape and datatype, not {len(raw):,}")
+    values = np.frombuffer(raw, dtype)
+    for start in range(0, len(values), _AT_ONCE):
+        block = values[start : start + _AT_ONCE]
+        # As Python's booleans, these are refused for a number, as true and false are in JSON.
+        yield block.tolist() if tensor.datatype == "BOOL" else block
+
+
+def _from_binary_texts(tensor: Input, raw: memoryview) -> Iterator[Values]:
     size = math.prod(tensor.shape)
-    if tensor.datatype != "BYTES":
-        dtype = np.dtype(_DTYPES[tensor.datatype])
-        if len(raw) != (expected := size * dtype.itemsize):
-            raise tensor.error(f"must have {expected:,} bytes for its shape and datatype, not {len(raw):,}")
-        values = np.frombuffer(raw, dtype)
-        for start in range(0, size, _AT_ONCE):
-            block = values[start : start + _AT_ONCE]
-            yield block.tolist() if dtype.kind == "b" else block
-        return
+    requirement = f"must hold {size:,} texts in UTF-8, each after its 4-byte length"
     position = 0
-    try:
-        for start in range(0, size, _AT_ONCE):
-            texts = []
+    for start in range(0, size, _AT_ONCE):
+        texts = []
+        try:
             for _ in range(min(_AT_ONCE, size - start)):
-                end = position + 4 + struct.unpack_from("<I", raw, position)[0]
-                texts.append(str(raw[position + 4 : end], "utf-8"))
-                position = end
-            yield texts
-    except (struct.error, UnicodeDecodeError):
-        position = -1
+                (length,) = struct.unpack_from("<I", raw, position)
+                position += 4 + length
+                texts.append(str(raw[position - length : position], "utf-8"))
+        except (struct.error, UnicodeDecodeError):
+            raise tensor.error(requirement) from None
+        yield texts
     if position != len(raw):
-        raise tensor.error(f"must hold {size:,} texts in UTF-8, each after its 4-byte length")
+        raise tensor.error(requirement)

@@ -1,22 +1,23 @@
-"""How an endpoint gets at the handler: with the API key checked, or open to all."""
+"""How an endpoint gets at the gateway: with the API key checked, or open to all."""
 
 from typing import Annotated
 
 from fastapi import Depends, Request
 
-from rowcast.app.engine.service import Handler
+from rowcast.app.http.gateway import Gateway
 
 
-async def _handler(request: Request) -> Handler:
-    handler: Handler = request.app.state.handler
-    return handler
+async def _open(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
 
 
-async def _authorized(request: Request) -> Handler:
-    handler = await _handler(request)
-    handler.authorize(dict(request.scope["headers"]))
-    return handler
+Open = Annotated[Gateway, Depends(_open)]
 
 
-Open = Annotated[Handler, Depends(_handler)]
-Authorized = Annotated[Handler, Depends(_authorized)]
+async def _authorized(gateway: Open, request: Request) -> Gateway:
+    gateway.authorize(dict(request.scope["headers"]))
+    return gateway
+
+
+Authorized = Annotated[Gateway, Depends(_authorized)]

@@ -20,8 +20,13 @@ class FeatureInfo(BaseModel):
     description: str
     unit: str
     aliases: list[str]
+    exact: bool
     optional: bool
     allowed: str
+    above: float | None
+    minimum: float | None
+    maximum: float | None
+    choices: list[float]
     seen_range: list[float] | None
     categories: list[str]
     example: bool | float | str
@@ -44,7 +49,9 @@ class ModelInfo(BaseModel):
 
 
 async def versions_of(registry: Registry, model: Model) -> list[int]:
-    return sorted({model.version, *await asyncio.to_thread(registry.store.versions, model.name)})
+    """The stored versions, and the given one even if it has vanished from the store."""
+    stored = await asyncio.to_thread(registry.store.versions, model.name)
+    return sorted({model.version, *stored})
 
 
 async def _describe(registry: Registry, model: Model) -> ModelInfo:
@@ -53,7 +60,7 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
         FeatureInfo(
             **feature.model_dump(),
             allowed=feature.type.allowed(),
-            seen_range=[feature.low, feature.high] if feature.kind == "number" else None,
+            seen_range=[feature.low, feature.high] if feature.type.is_quantity else None,
             example=feature.example,
         )
         for feature in model.features
@@ -69,35 +76,37 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
         features=features,
         target=model.target_field,
         classes=list(model.target.classes),
-        scores={name: strategy.scores for name, strategy in manifest.strategies.items()},
+        scores=manifest.scores,
         scoring=manifest.scoring,
         created=manifest.created,
     )
 
 
-async def _pinned(registry: Registry, name: str, request: Request) -> Model:
-    return await registry.get(name, parse_query(request.scope["query_string"], known=("version",)).version)
+async def _asked_for(registry: Registry, name: str, request: Request) -> Model:
+    query = parse_query(request.scope["query_string"], known=("version",))
+    return await registry.get(name, query.version)
 
 
 _VERSION = {"parameters": [{"name": "version", "in": "query", "schema": {"type": "integer", "minimum": 1}}]}
 
 
 @router.get("/models", summary="List the live models")
-async def list_models(handler: Authorized, request: Request) -> list[ModelInfo]:
+async def list_models(gateway: Authorized, request: Request) -> list[ModelInfo]:
     parse_query(request.scope["query_string"], known=())
-    return [await _describe(handler.registry, model) for _, model in sorted(handler.registry.live.items())]
+    return [await _describe(gateway.registry, model) for _, model in sorted(gateway.registry.live.items())]
 
 
 @router.get("/models/{model}", summary="Describe a model", openapi_extra=_VERSION)
-async def get_model(handler: Authorized, model: str, request: Request) -> ModelInfo:
-    return await _describe(handler.registry, await _pinned(handler.registry, model, request))
+async def get_model(gateway: Authorized, model: str, request: Request) -> ModelInfo:
+    found = await _asked_for(gateway.registry, model, request)
+    return await _describe(gateway.registry, found)
 
 
 @router.get(
     "/models/{model}/report", summary="Read its training report", openapi_extra=_VERSION, response_class=HTMLResponse
 )
-async def get_report(handler: Authorized, model: str, request: Request) -> HTMLResponse:
-    found = await _pinned(handler.registry, model, request)
-    report = await asyncio.to_thread(handler.registry.store.report, found.name, found.version)
+async def get_report(gateway: Authorized, model: str, request: Request) -> HTMLResponse:
+    found = await _asked_for(gateway.registry, model, request)
+    report = await asyncio.to_thread(gateway.registry.store.report, found.name, found.version)
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     return HTMLResponse(report, headers={"Content-Security-Policy": policy})

@@ -16,7 +16,8 @@ router = APIRouter(include_in_schema=False)
 @router.get("/")
 async def home(request: Request) -> RedirectResponse:
     root = request.scope.get("root_path")
-    return RedirectResponse(f"{root}/docs" if root else "docs")  # Relative, for a proxy that we were not told of.
+    # Without a root path the address is relative, so that it also works behind a proxy that we were not told of.
+    return RedirectResponse(f"{root}/docs" if root else "docs")
 
 
 @router.get("/docs")
@@ -30,5 +31,5 @@ async def asset(name: Literal["swagger-ui-bundle.js", "swagger-ui.css"]) -> File
 
 
 @router.get("/openapi.json")
-def openapi(handler: Authorized, request: Request) -> dict[str, Any]:
-    return document(request.app, handler, request.scope.get("root_path", ""))
+def openapi(gateway: Authorized, request: Request) -> dict[str, Any]:
+    return document(request.app, gateway, request.scope.get("root_path", ""))

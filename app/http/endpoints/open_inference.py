@@ -1,20 +1,19 @@
-"""The Open Inference Protocol's health and metadata routes. Inference itself is one more format."""
+"""The Open Inference Protocol's health and metadata routes. Its inference goes to the prediction endpoint."""
 
 from typing import Any
 
 from fastapi import APIRouter, Request
 
-from rowcast.app.engine.service import Handler
 from rowcast.app.formats.tensor.writer import datatype
 from rowcast.app.http.endpoints import operations
 from rowcast.app.http.endpoints.access import Authorized, Open
 from rowcast.app.http.endpoints.catalog import versions_of
+from rowcast.app.http.gateway import Gateway
 from rowcast.app.http.query import protocol_version
 from rowcast.models.answer import flatten
 from rowcast.models.model import Model
 
 MODEL_PATHS = ("/models/{model}", "/models/{model}/versions/{version}")
-_DATATYPES = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
 
 router = APIRouter(prefix="/v2", include_in_schema=False)
 
@@ -30,33 +29,40 @@ async def server_live() -> dict[str, bool]:
 
 
 @router.get("/health/ready")
-async def server_ready(handler: Open) -> dict[str, bool]:
-    await operations.ready(handler)
+async def server_ready(gateway: Open) -> dict[str, bool]:
+    await operations.ready(gateway)
     return {"ready": True}
 
 
-async def _model(handler: Handler, request: Request) -> Model:
-    return await handler.registry.get(
-        request.path_params["model"], protocol_version(request.path_params.get("version"))
-    )
-
-
-async def model_metadata(handler: Authorized, request: Request) -> dict[str, Any]:
-    model = await _model(handler, request)
+async def model_metadata(gateway: Authorized, request: Request) -> dict[str, Any]:
+    model = await _model(gateway, request)
+    versions = await versions_of(gateway.registry, model)
+    # The answer to no rows still has all its columns.
     outputs = flatten(model.predict(model.typical[:0], model.strategy(None)))
     return {
         "name": model.name,
-        "versions": list(map(str, await versions_of(handler.registry, model))),
+        "versions": [str(version) for version in versions],
         "platform": "rowcast",
-        "inputs": [{"name": f.name, "datatype": _DATATYPES[f.kind], "shape": [-1]} for f in model.features],
-        "outputs": [{"name": name, "datatype": datatype(c), "shape": [-1]} for name, c in outputs.items()],
+        "inputs": [_tensor(feature.name, feature.type.tensor_datatype) for feature in model.features],
+        "outputs": [_tensor(name, datatype(column)) for name, column in outputs.items()],
     }
 
 
-async def model_ready(handler: Authorized, request: Request) -> dict[str, Any]:
-    return {"name": (await _model(handler, request)).name, **await server_ready(handler)}
+async def model_ready(gateway: Authorized, request: Request) -> dict[str, Any]:
+    model = await _model(gateway, request)
+    readiness = await server_ready(gateway)
+    return {"name": model.name, **readiness}
 
 
 for path in MODEL_PATHS:
     router.add_api_route(path, model_metadata)
     router.add_api_route(f"{path}/ready", model_ready)
+
+
+async def _model(gateway: Gateway, request: Request) -> Model:
+    version = protocol_version(request.path_params.get("version"))
+    return await gateway.registry.get(request.path_params["model"], version)
+
+
+def _tensor(name: str, tensor_datatype: str) -> dict[str, Any]:
+    return {"name": name, "datatype": tensor_datatype, "shape": [-1]}

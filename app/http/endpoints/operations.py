@@ -18,14 +18,14 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/ready")
-async def ready(handler: Open) -> dict[str, str]:
+async def ready(gateway: Open) -> dict[str, str]:
     """The process should get traffic."""
-    if handler.draining:
+    if gateway.draining:
         raise OverloadedError("The server is shutting down.")
     return {"status": "ready"}
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(handler: Authorized) -> Response:
+def get_metrics(gateway: Authorized) -> Response:
     """Prometheus metrics, summed over all workers."""
-    return Response(metrics.scrape(handler.registry.live), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(metrics.scrape(gateway.registry.live), media_type=CONTENT_TYPE_PLAIN_0_0_4)

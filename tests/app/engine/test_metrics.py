@@ -1,19 +1,22 @@
 from hypothesis import given
 from hypothesis import strategies as st
-from prometheus_client import Histogram
+from prometheus_client import CollectorRegistry, Histogram
 
-from rowcast.app.engine.metrics import _BatchHistogram
+from rowcast.app.engine.histogram import BatchHistogram
 from tests.app.wire import PRICE, ask, flowers, metric, post
 from tests.processes import serving
 
 
 @given(st.lists(st.integers(0, 40).map(lambda quarters: quarters / 4), min_size=1))
 def test_observing_a_batch_equals_observing_each_value(values):
-    ours, theirs = (kind("h", "", buckets=[0.5, 1, 2.5, 5], registry=None) for kind in (_BatchHistogram, Histogram))
-    ours.observe_all(list(values))
+    registry, bounds = CollectorRegistry(), [0.5, 1, 2.5, 5]
+    ours = BatchHistogram("h", "", ["model"], bounds, registry)
+    theirs = Histogram("h", "", ["model"], buckets=bounds, registry=None)
+    ours.labels("m").observe_all(list(values))
     for value in values:
-        theirs.observe(value)
-    assert ours.collect()[0].samples == theirs.collect()[0].samples
+        theirs.labels("m").observe(value)
+    (counter,) = registry.collect()
+    assert ours.convert(counter).samples == [s for s in theirs.collect()[0].samples if s.name != "h_created"]
 
 
 def test_metrics_count_what_happened_and_take_no_label_from_a_caller(store):

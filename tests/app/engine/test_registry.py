@@ -5,8 +5,8 @@ import weakref
 
 import pytest
 
-from rowcast.app.engine.registry import Registry
-from rowcast.app.engine.service import Handler
+from rowcast.app.engine.service import Service
+from rowcast.app.http.dialects import NATIVE
 from rowcast.app.http.query import Query
 from rowcast.app.settings import Settings
 from rowcast.models.store.store import Store
@@ -92,15 +92,17 @@ def test_loaded_versions_keep_serving_if_the_store_vanishes(following, folder):
 
 def test_only_so_many_pinned_versions_stay_in_memory(store):
     async def main():
-        handler, loaded = Handler(settings, Registry(settings)), []
+        service, loaded = Service(settings), []
         for name in ("house-price", "iris-price", "iris-species"):
-            key = (name.encode(), None, None)
-            routes = await asyncio.gather(*(handler.route(key, name, Query(version=2), {}, False) for _ in range(4)))
-            assert len({route.model for route in routes}) == 1
-            loaded.append(weakref.ref(routes[0].model))
-        del routes
+            plans = await asyncio.gather(*(service.plan(name, name, 2, build) for _ in range(4)))
+            assert len({plan.model for plan in plans}) == 1
+            loaded.append(weakref.ref(plans[0].model))
+        del plans
         gc.collect()
         return [reference() is not None for reference in loaded]
+
+    def build(model):
+        return NATIVE.plan(model, Query(), {}, settings)
 
     settings = Settings(store=store, max_pinned_versions=2)
     assert asyncio.run(main()) == [False, True, True]

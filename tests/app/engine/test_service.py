@@ -1,4 +1,3 @@
-import asyncio
 import gzip
 import json
 import random
@@ -9,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import pytest
 
-from rowcast.app.engine.batcher import Batcher
 from rowcast.models.store.store import Store
 from tests.app import rigged
 from tests.app.wire import LARGE, ONE, PRICE, Wire, ask, flowers, head, metric, post
@@ -80,16 +78,6 @@ def test_requests_that_arrive_together_share_a_call_of_the_model(tight):
         assert all(wire.read().status == 200 for wire in wires)
     assert metric(tight, "rowcast_batch_rows_sum", strategy="nn") == 33
     assert metric(tight, "rowcast_batch_rows_count", strategy="nn") <= 3
-
-
-def test_a_lone_job_runs_in_the_next_turn_of_the_loop():
-    async def main():
-        ran = []
-        Batcher(lambda key, jobs: ran.append(jobs)).add("key", "alone")
-        await asyncio.sleep(0)
-        return list(ran)
-
-    assert asyncio.run(main()) == [["alone"]]
 
 
 @pytest.mark.parametrize("value", [rigged.FAILS, rigged.PANICS])

@@ -7,7 +7,7 @@ import json
 import pyarrow as pa
 import pytest
 
-from rowcast.app.engine.plan import build_route
+from rowcast.app.http.dialects import NATIVE
 from rowcast.app.http.query import Query
 from rowcast.app.settings import Settings
 from rowcast.models.store.artifact import read_model
@@ -56,11 +56,11 @@ def problems_of(response):
     return problems
 
 
-def route_to(store, name, sent=JSON, accept="*/*", keep=(), protocol=False):
+def plan_for(store, name, sent=JSON, accept="*/*", keep=(), dialect=NATIVE):
     headers = {b"content-type": sent.encode(), b"accept": accept.encode()}
-    return build_route(read_model(store / name / "1", name, 1, None), Query(keep=keep), headers, protocol, Settings())
+    return dialect.plan(read_model(store / name / "1", name, 1, None), Query(keep=keep), headers, Settings())
 
 
-def answer(route, body, headers=None):
-    route, rows = route.read(body, headers or {})
-    return route.answer([rows])[0].body
+def answer(plan, body, *json_length):
+    rows = plan.reader.read(body, *json_length)
+    return plan.for_rows(rows).answer([rows])[0].content

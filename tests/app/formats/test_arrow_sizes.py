@@ -8,11 +8,13 @@ import pytest
 
 from rowcast.app.formats.arrow.flatbuffers import FlatTable
 from rowcast.app.formats.arrow.sizes import check_arrow
+from rowcast.app.formats.base import BodyLimits
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, TooLargeError
 from tests.app.formats.bodies import ARROW, as_arrow, post, problems_of
 from tests.samples import FLAT
 
+LIMITS = BodyLimits(Settings().max_rows, Settings().max_body_bytes)
 FLATS = pa.Table.from_pylist([FLAT] * 3)
 WHOLE = as_arrow(FLATS)
 
@@ -52,7 +54,7 @@ def test_a_stream_that_cannot_be_read_says_what_to_send(server, body, advice):
 def test_python_objects_never_reach_polars():
     field = pa.field("x", pa.binary(8), metadata={"ARROW:extension:name": "_POLARS_PYTHON_OBJECT"})
     with pytest.raises(InvalidInputError, match="Python objects"):
-        check_arrow(as_arrow(pa.schema([field]).empty_table()), Settings())
+        check_arrow(as_arrow(pa.schema([field]).empty_table()), LIMITS)
 
 
 def overlapping_views(count, length):
@@ -80,20 +82,20 @@ def test_batches_are_limited_by_their_columns_and_dictionaries():
     wide = pa.table({str(i): pa.nulls(310) for i in range(1000)})
     coded = pa.table({"x": pa.DictionaryArray.from_arrays(np.zeros(310, np.int8), ["x" * 2**22])})
     for table in (wide, coded):
-        check_arrow(as_arrow(table), Settings())
+        check_arrow(as_arrow(table), LIMITS)
         with pytest.raises(TooLargeError, match="too many batches"):
-            check_arrow(as_arrow(table, 1), Settings())
+            check_arrow(as_arrow(table, 1), LIMITS)
 
 
 def test_a_schema_cannot_unfold_by_repeating_one_field():
     names = [*map(str, range(100)), "x" * 100_000]
     body = bytearray(as_arrow(pa.schema([(name, pa.int8()) for name in names]).empty_table()))
-    check_arrow(bytes(body), Settings())
+    check_arrow(bytes(body), LIMITS)
     *others, last = (8 + place for place in FlatTable(bytes(body[8:])).table(2).span(1, 4))
     for place in others:
         struct.pack_into("<I", body, place, last - place + struct.unpack_from("<I", body, last)[0])
     with pytest.raises(InvalidInputError):
-        check_arrow(bytes(body), Settings())
+        check_arrow(bytes(body), LIMITS)
 
 
 def test_damage_anywhere_gets_an_answer_or_a_refusal(server):

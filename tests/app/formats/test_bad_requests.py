@@ -4,8 +4,7 @@ import zlib
 
 import pytest
 
-from rowcast.app.engine.plan import build_route
-from rowcast.app.http.negotiation import choose_formats
+from rowcast.app.http.dialects import NATIVE
 from rowcast.app.http.query import Query
 from rowcast.app.settings import Settings
 from rowcast.models.errors import TooLargeError
@@ -158,20 +157,20 @@ def test_a_model_with_wide_answers_takes_fewer_rows(store):
     model = Store(store).load("grade")
     target = model.target.model_copy(update={"categories": tuple(letter * 1300 for letter in "abc")})
     wide = Model("wide", 1, model.manifest.model_copy(update={"target": target}), model.parts)
-    reader, _ = choose_formats(wide, (), {}, False, Settings(max_rows=100))
-    assert reader.read(json.dumps([FLAT] * 25).encode(), {}).count == 25
+    reader = NATIVE.plan(wide, Query(), {}, Settings(max_rows=100)).reader
+    assert reader.read(json.dumps([FLAT] * 25).encode()).count == 25
     with pytest.raises(TooLargeError, match="at most 25 rows"):
-        reader.read(json.dumps([FLAT] * 26).encode(), {})
+        reader.read(json.dumps([FLAT] * 26).encode())
 
 
 def test_a_model_that_is_costly_to_explain_takes_fewer_rows_and_leaves_the_event_loop(store):
     model = Store(store).load("house-price")
     model.predictors["nn"].cost = 3_500_000  # With 312 predictions a row, eleven times the work that is allowed.
-    route = build_route(model, Query("nn", explain=True), {}, False, Settings())
-    assert route.read(json.dumps([HOUSE] * 91).encode(), {})[1].count == 91
-    assert route.loop_rows == 0
+    plan = NATIVE.plan(model, Query("nn", explain=True), {}, Settings())
+    assert plan.for_rows(plan.reader.read(json.dumps([HOUSE] * 91).encode())) is plan
+    assert plan.loop_rows == 0
     with pytest.raises(TooLargeError, match=r"at most 91 rows \(ROWCAST_MAX_EXPLAIN_ROWS"):
-        route.read(json.dumps([HOUSE] * 92).encode(), {})
+        plan.for_rows(plan.reader.read(json.dumps([HOUSE] * 92).encode()))
 
 
 def test_the_default_limits(server):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rowcast.app.formats.json import slices as json_slices
 from rowcast.models.errors import InvalidInputError
-from tests.app.formats.bodies import answer, route_to
+from tests.app.formats.bodies import answer, plan_for
 from tests.samples import FLAT, FLOWER
 
 texts = st.text('ab,"\\[]{}: é\n', max_size=6)
@@ -30,22 +30,22 @@ def bodies(row):
     [("iris-price", FLOWER), ("rent", FLAT), ("rent", {key.title(): value for key, value in FLAT.items()})],
 )
 def test_the_compiled_decoder_and_the_lenient_path_agree(store, model, row):
-    route = route_to(store, model)
-    reader = route.reader
-    reader.read(json.dumps(row | {"id": 1}).encode(), {})  # It learns another spelling from the first body.
+    plan = plan_for(store, model)
+    reader = plan.reader
+    reader.read(json.dumps(row | {"id": 1}).encode())  # It learns another spelling from the first body.
     with patch.object(reader, "read_leniently", side_effect=AssertionError("a plain body took the slow path")):
-        reader.read(json.dumps([row, row | {"id": 1}]).encode(), {})
+        reader.read(json.dumps([row, row | {"id": 1}]).encode())
 
     def answered(read):
         try:
-            return route.answer([read()])[0].body
+            return plan.answer([read()])[0].content
         except InvalidInputError as error:
             return error.problems
 
     @settings(max_examples=200)
     @given(bodies(row))
     def check(body):
-        assert answered(lambda: reader.read(body, {})) == answered(lambda: reader.read_leniently(body))
+        assert answered(lambda: reader.read(body)) == answered(lambda: reader.read_leniently(body))
 
     check()
 
@@ -69,21 +69,21 @@ def test_slices_hold_the_same_elements_and_the_same_faults(values, size, place, 
 
 
 def test_a_long_body_is_cut_and_read_as_a_whole(store):
-    route = route_to(store, "iris-price")
+    plan = plan_for(store, "iris-price")
     rows = [FLOWER | {"sepal_length": 4 + i / 1e4, "note": '"},{[' * 20} for i in range(12_000)]
     rows[5000]["note"] = "x," * 2**20
     body = json.dumps(rows, indent=0).encode()
     assert len(list(json_slices.slices(body))) > 2
-    assert answer(route, body.replace(b"sepal_", b"Sepal")) == answer(route, body)
+    assert answer(plan, body.replace(b"sepal_", b"Sepal")) == answer(plan, body)
     with pytest.raises(InvalidInputError, match=f"line {body.count(10) + 1}, column 2"):
-        answer(route, body + b"x")
+        answer(plan, body + b"x")
     with pytest.raises(InvalidInputError) as refusal:
-        answer(route, body[:-1] + b",3]")
+        answer(plan, body[:-1] + b",3]")
     assert [problem.row for problem in refusal.value.problems] == [12_000]
 
 
 def test_brackets_in_text_count_against_no_limit(store):
-    route = route_to(store, "iris-price")
-    assert answer(route, json.dumps(FLOWER | {"note": "{[" * 2**20}).encode()) == answer(
-        route, json.dumps(FLOWER).encode()
+    plan = plan_for(store, "iris-price")
+    assert answer(plan, json.dumps(FLOWER | {"note": "{[" * 2**20}).encode()) == answer(
+        plan, json.dumps(FLOWER).encode()
     )

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from rowcast.app.formats.json import slices as json_slices
 from rowcast.app.formats.tensor import request as tensor_request
 from rowcast.app.formats.tensor import values as tensor_values
-from tests.app.formats.bodies import route_to
+from rowcast.app.http.dialects import OPEN_INFERENCE
+from tests.app.formats.bodies import plan_for
 from tests.samples import FLAT, FLOWER
 
 VALUES = list(FLOWER.values())
@@ -124,13 +125,13 @@ def test_an_outputs_own_setting_overrides_the_requests(server):
 
 
 def test_a_repeated_key_cannot_smuggle_a_long_part_past_the_limit(store):
-    reader = route_to(store, "iris-price", protocol=True).reader
+    reader = plan_for(store, "iris-price", dialect=OPEN_INFERENCE).reader
     body = b'{"parameters":{"x":[%s[]]},"parameters":{},"inputs":[%s]}' % (
         b"[]," * 2**20,
         json.dumps(tensor()).encode(),
     )
     with patch.object(tensor_request, "_decode_request", wraps=tensor_request._decode_request) as decode:
-        assert reader.read(body, {}).count == 1
+        assert reader.read(body).count == 1
     assert len(decode.call_args.args[0]) < 1000
 
 
@@ -140,14 +141,14 @@ def test_no_rows_give_empty_outputs(server):
 
 
 def test_a_tensor_read_in_pieces_keeps_each_value_in_its_column(store):
-    named, reader = route_to(store, "rent").reader, route_to(store, "rent", protocol=True).reader
+    named, reader = plan_for(store, "rent").reader, plan_for(store, "rent", dialect=OPEN_INFERENCE).reader
     numbers, districts = st.integers(0, 99).map(str), st.sampled_from(["Nord", "Süd", '"],['])
 
     @given(
         st.lists(st.tuples(numbers, st.sampled_from(["yes", "no"]), districts, numbers), max_size=9), st.integers(1, 30)
     )
     def check(rows, size):
-        expected = named.read(json.dumps([dict(zip(FLAT, row, strict=True)) for row in rows]).encode(), {}).data
+        expected = named.read(json.dumps([dict(zip(FLAT, row, strict=True)) for row in rows]).encode()).data
         flat, texts = [cell for row in rows for cell in row], {"shape": [len(rows), 4], "datatype": "BYTES"}
         raw = b"".join(struct.pack("<I", len(cell.encode())) + cell.encode() for cell in flat)
         messages = [framed([tensor(data=data, **texts)]) for data in (flat, rows)]
@@ -158,6 +159,6 @@ def test_a_tensor_read_in_pieces_keeps_each_value_in_its_column(store):
         ):
             for body, headers in [*messages, framed([binary(len(raw), **texts)], raw)]:
                 length = headers["Inference-Header-Content-Length"].encode()
-                assert bytes(reader.read(body, {tensor_request.HEADER_LENGTH: length}).data) == expected
+                assert bytes(reader.read(body, int(length)).data) == expected
 
     check()
