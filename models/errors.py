@@ -1,6 +1,7 @@
 """Every error that a user can cause. Each owns its HTTP status; the command line prints its text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
@@ -99,3 +100,17 @@ class RecipeError(RowcastError):
 
 class RefusedError(RowcastError):
     """A command cannot or should not do what it was asked."""
+
+
+@contextmanager
+def naming_file_errors() -> Iterator[None]:
+    """Turns the operating system's errors into ours, with the file's name and the cause."""
+    try:
+        yield
+    except OSError as error:
+        message = f"{error.strerror or error}."
+        if error.filename:
+            message = f"{error.filename}: {message}"
+        if isinstance(error, PermissionError):
+            message += " Check who owns it, and whether it is read-only."
+        raise RefusedError(message) from error

@@ -1,67 +1,90 @@
 """`rowcast list`, `promote` and `remove`."""
 
-import contextlib
-from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Argument, Option
 
-from rowcast.app.cli.display import command, print_scores, say
+from rowcast.app.cli.display import print_table, say, score_cells
+from rowcast.app.cli.options import Name, StoreOption
 from rowcast.models.errors import DamagedVersionError, RefusedError
-from rowcast.models.store.compatibility import breaking_changes
-from rowcast.models.store.store import Store
+from rowcast.workflows.locations import DEFAULT_STORE, command
+
+if TYPE_CHECKING:
+    from rowcast.models.store.store import Store
 
 
-def show(root: Path) -> None:
-    store = Store(root)
-    if not store.names():
-        say(f"The store {root} holds no models. To train the built-ins: {command(root, 'train')}")
+def list_versions(store: StoreOption = DEFAULT_STORE) -> None:
+    """Show each version, its held-out scores, and which is live."""
+    from rowcast.models.store.store import Store
+
+    models = Store(store)
+    if not models.names():
+        say(f"The store {store} holds no models. To train the built-ins: {command(store, 'train')}")
     damage = []
-    for name in store.names():
-        for version in store.versions(name):
+    for name in models.names():
+        for version in models.versions(name):
             try:
-                show_version(store, name, version)
-                store.live(name)  # Without one, the model cannot be served.
+                show_version(models, name, version)
+                models.live(name)  # This raises for a model that has no live version, and so cannot be served.
             except DamagedVersionError as error:
-                damage.append(str(error))
+                if str(error) not in damage:
+                    damage.append(str(error))
     if damage:
-        raise DamagedVersionError("\n".join(dict.fromkeys(damage)))
+        raise DamagedVersionError("\n".join(damage))
 
 
-def show_version(store: Store, name: str, version: int) -> None:
-    manifest = store.manifest(name, version)
-    marks = ["live"] * store.is_live(name, version)
-    marks += ["baseline"] * bool(manifest.recipe.get("baseline"))
-    print(f"{name} version {version}", *(f"({mark})" for mark in marks), f"trained {manifest.created}")
-    print(manifest.scoring)
-    print_scores(
-        [
-            ({"strategy": f"{strategy} (default)" if strategy == manifest.default_strategy else strategy}, s.scores)
-            for strategy, s in manifest.strategies.items()
-        ]
-    )
-    print()
+def promote(
+    name: Name,
+    version: Annotated[int, Argument(help="The version to make live. An older one is a rollback.")],
+    force: Annotated[bool, Option("--force", help="Promote even if it would break today's callers.")] = False,
+    store: StoreOption = DEFAULT_STORE,
+) -> None:
+    """Verify a version and make it live. Running servers follow within 2 s."""
+    from rowcast.models.store.store import Store
+    from rowcast.workflows import promotion
 
-
-def promote(root: Path, name: str, version: int, force: bool) -> None:
-    store = Store(root)
-    candidate = store.manifest(name, version)
-    with contextlib.suppress(DamagedVersionError):  # Promotion is the way out of a damaged live version.
-        if not force and (changes := breaking_changes(store.manifest(name), candidate)):
-            raise RefusedError(
-                f"{name} version {version} would break callers of version {store.live(name)}: {'; '.join(changes)}. "
-                f"To make it live anyway: {command(root, f'promote {name} {version} --force')}"
-            )
-    store.promote(name, version)
+    promotion.promote(Store(store), name, version, force)
     say(f"{name} version {version} is live.")
 
 
-def remove(root: Path, name: str, version: int | None, confirmed: bool) -> None:
-    store = Store(root)
-    doomed = store.removable(name, version)
-    what = f"{name} version {version}" if version else f"{name} and all its versions ({', '.join(map(str, doomed))})"
-    with contextlib.suppress(typer.Abort):  # Nobody is there to answer.
-        confirmed = confirmed or typer.confirm(f"Delete {what} for good?", err=True)
-    if not confirmed:
+def remove(
+    name: Name,
+    version: Annotated[int | None, Argument(help="The version to delete. By default, the whole model.")] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    store: StoreOption = DEFAULT_STORE,
+) -> None:
+    """Delete a version that is not live, or a whole model."""
+    from rowcast.models.store.store import Store
+
+    models = Store(store)
+    doomed = ", ".join(map(str, models.removable(name, version)))
+    what = f"{name} version {version}" if version else f"{name} and all its versions ({doomed})"
+    if not yes and not _confirm(f"Delete {what} for good?"):
         raise RefusedError("Nothing was removed. To remove without being asked, add --yes.")
-    store.remove(name, version)
+    models.remove(name, version)
     say(f"Removed {what}.")
+
+
+def show_version(store: "Store", name: str, version: int) -> None:
+    manifest = store.manifest(name, version)
+    title = f"{name} version {version}"
+    if store.is_live(name, version):
+        title += " (live)"
+    if manifest.recipe.get("baseline"):
+        title += " (baseline)"
+    print(f"{title} trained {manifest.created}")
+    print(manifest.scoring)
+    rows = []
+    for strategy, scores in manifest.scores.items():
+        label = f"{strategy} (default)" if strategy == manifest.default_strategy else strategy
+        rows.append({"strategy": label} | score_cells(scores))
+    print_table(rows)
+    print()
+
+
+def _confirm(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:  # The input has ended, so nobody is there to answer.
+        return False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from rowcast.models.arrays import Integers
+from rowcast.models.arrays import Integers, Mask
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, Problem
 from rowcast.models.tables.header import find_columns, read_header
@@ -46,6 +46,12 @@ class Table:
     def find(self, matcher: Matcher) -> list[pl.Series]:
         """The cells of each of the matcher's columns. It is an error if any is missing or ambiguous."""
         return [self.columns[position] for position in find_columns(self.header, matcher)]
+
+    def where(self, chosen: Mask) -> "Table":
+        """The chosen rows, none of which may be ragged."""
+        mask = pl.Series(chosen)
+        columns = [cells.filter(mask) for cells in self.columns]
+        return replace(self, columns=columns, lines=self.lines[chosen], ragged={})
 
     def with_nan_as_blank(self) -> "Table":
         """numpy and pandas mark a missing number with NaN, which polars keeps apart from null."""

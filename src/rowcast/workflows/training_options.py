@@ -1,29 +1,35 @@
-"""The options of `rowcast train`, and which of them go together."""
+"""The options of training, and which of them go together."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rowcast.models.errors import RefusedError
-from rowcast.training.recipe import BUILT_INS
+from rowcast.models.tables.files import Source
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    data: Path | None
+    """Each is the option of `rowcast train` that has its name."""
+
+    data: Source | None
     target: str | None
-    drop: list[str]
-    category: list[str]
+    drop: Sequence[str]
+    category: Sequence[str]
     task: str | None
     baseline: bool
-    promote: bool
     force: bool
     device: str
     encoding: str | None
 
-    def check(self, names: list[str]) -> None:
-        if self.data and len(names) != 1:
+    def check(self, names: Sequence[str], built_ins: Collection[str]) -> None:
+        has_data = self.data is not None
+        if has_data and len(names) != 1:
             raise RefusedError("--data needs one model's name: rowcast train NAME --data FILE [--target COL]")
-        if (self.target and not self.data) or (not self.target and (self.drop or self.category or self.task)):
+        shapes_a_recipe = self.drop or self.category or self.task
+        if (self.target and not has_data) or (shapes_a_recipe and not self.target):
             raise RefusedError("--target needs --data FILE; and --drop, --category and --task need both.")
-        if self.baseline and (self.target or not set(names) <= set(BUILT_INS)):
-            raise RefusedError(f"--baseline is for the built-ins' own recipes: {', '.join(BUILT_INS)}.")
+        if self.task not in (None, "regression", "classification"):
+            raise RefusedError(f"There is no task {self.task!r}. Use regression or classification.")
+        all_built_in = all(name in built_ins for name in names)
+        if self.baseline and (self.target or not all_built_in):
+            raise RefusedError(f"--baseline is for the built-ins' own recipes: {', '.join(built_ins)}.")

@@ -1,0 +1,19 @@
+"""The arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Name = Annotated[
+    str,
+    Argument(help="The model, as `rowcast list` names it."),
+]
+StoreOption = Annotated[
+    Path,
+    Option("--store", envvar="ROWCAST_STORE", metavar="DIR", help="The folder of models."),
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252."),
+]

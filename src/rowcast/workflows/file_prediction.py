@@ -1,0 +1,81 @@
+"""Scores a file into another, in memory that does not grow with them."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import polars as pl
+
+from rowcast.models.errors import RefusedError
+from rowcast.models.model import Model
+from rowcast.models.tables.answers import with_kept
+from rowcast.models.tables.files import read_blocks
+from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.writing import table_file
+from rowcast.workflows.prediction import BadRowsError, checked_blocks, choose_strategy, predict_block, sifted_blocks
+
+
+@dataclass
+class Scoring:
+    """What was done with a file's rows."""
+
+    strategy: str
+    scored: int = 0
+    rejected: int = 0
+
+
+def predict_file(
+    model: Model,
+    file: Path,
+    output: Path,
+    *,
+    strategy: str | None,
+    explain: bool,
+    keep: Sequence[str],
+    rejects: Path | None,
+    encoding: str | None,
+    progress: Callable[[float, float], None],
+) -> Scoring:
+    """Writes `output`, and `rejects` if it is given, whole or not at all. Without `rejects`, a bad row is an error."""
+    scoring = Scoring(choose_strategy(model, strategy))
+    is_piped = str(file) == "-"
+    _require_distinct([Path("/dev/stdin") if is_piped else file, output, rejects])
+    tables = read_blocks(file, model.matcher, encoding)
+    reader = MatrixReader(model.matcher, model.checks)
+    with ExitStack() as files:
+        write = files.enter_context(table_file(output))
+        if rejects:
+            write_rejects = files.enter_context(table_file(rejects))
+
+            def reject(rows: pl.DataFrame) -> None:
+                write_rejects(rows)
+                scoring.rejected += rows.height
+
+            blocks = sifted_blocks(tables, reader, keep, reject)
+        else:
+            blocks = checked_blocks(tables, reader, keep)
+
+        try:
+            for block in blocks:
+                answers = predict_block(model, block, scoring.strategy, explain)
+                write(with_kept(answers, block.kept))
+                scoring.scored += answers.height
+                progress(block.table.done, 1)
+        except BadRowsError as error:
+            raise RefusedError(
+                f"{'The input' if is_piped else file} has bad rows:\n{error}\n"
+                "Nothing was written. Mend them, or add --rejects FILE to score the rest."
+            ) from None
+    return scoring
+
+
+def _require_distinct(paths: list[Path | None]) -> None:
+    given = [path for path in paths if path]
+    for one, other in combinations(given, 2):
+        same_name = os.path.realpath(one) == os.path.realpath(other)
+        hard_linked = one.exists() and other.exists() and one.samefile(other)
+        if same_name or hard_linked:
+            raise RefusedError(f"{other} would overwrite {one}. Input, output and rejects must be different files.")
