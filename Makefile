@@ -20,6 +20,7 @@ check: install
 bench: install
 	$(BIN)/python -m benchmarks.targets
 	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.frames
 
 bench-accuracy: install
 	$(BIN)/python -m benchmarks.accuracy

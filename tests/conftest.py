@@ -1,6 +1,8 @@
+import functools
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import pytest
 from hypothesis import settings
 
@@ -45,6 +47,20 @@ def own_store(store, tmp_path):
 def server(store):
     with serving(store) as running:
         yield running
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """An empty folder to train in, quickly: small networks, no other processes and no plots."""
+    from rowcast.training import infer_recipe, report
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("ROWCAST_STORE", raising=False)
+    monkeypatch.setattr(report, "render", lambda training: "<p>Report</p>")
+    small = functools.partial(infer_recipe.NetworkFitter, hidden=(4,), members=1, steps=5, teachers=())
+    monkeypatch.setattr(infer_recipe, "NetworkFitter", small)
+    with joblib.parallel_config(backend="sequential"):
+        yield tmp_path
 
 
 def pytest_runtest_setup(item):

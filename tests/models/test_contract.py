@@ -1,4 +1,6 @@
-"""What holds for every model and strategy."""
+"""What holds for every registered kind of predictor, on every kind of column, and for every model that is shipped."""
+
+import pickle
 
 import numpy as np
 import pytest
@@ -9,20 +11,27 @@ from rowcast.models.answer import flatten
 from rowcast.models.device import CPU, torch_device
 from rowcast.models.encoders.scaler import Scaler
 from rowcast.models.errors import InvalidInputError
+from rowcast.models.model import Model
+from rowcast.models.predictors import KINDS
 from rowcast.models.store import artifact
 from rowcast.models.store.store import Store
 from rowcast.training.fitters.network import Ensemble
+from tests.models.kinds import TASKS, trained
 from tests.samples import MODELS
 
-CASES = [(name, 1, strategy) for name, (_, strategies) in MODELS.items() for strategy in strategies]
-CASES += [("house-price", 2, "linear")]
-CASES += [(name, 2, strategy) for name in ("iris-species", "iris-price") for strategy in MODELS[name][1]]
+REGISTERED = [(kind, task) for kind in KINDS for task in TASKS.get(kind, ["number", "class"])]
+STORED = [(name, 1, strategy) for name, (_, strategies) in MODELS.items() for strategy in strategies]
+STORED += [("house-price", 2, "linear")]
+STORED += [(name, 2, strategy) for name in ("iris-species", "iris-price") for strategy in MODELS[name][1]]
 
 
-@pytest.fixture(params=CASES, ids=lambda case: "-".join(map(str, case)))
-def case(request, store):
+@pytest.fixture(params=REGISTERED + STORED, ids=lambda case: "-".join(map(str, case)))
+def case(request):
+    if request.param in REGISTERED:
+        model = trained(*request.param)
+        return model, model.strategy(None)
     name, version, strategy = request.param
-    return Store(store).load(name, version), strategy
+    return Store(request.getfixturevalue("store")).load(name, version), strategy
 
 
 def valid_rows(model, count, seed=0):
@@ -31,7 +40,7 @@ def valid_rows(model, count, seed=0):
     columns = []
     for feature in model.features:
         cells = random.uniform(feature.low, feature.high, count)
-        if feature.kind != "number" or feature.choices:
+        if not feature.type.is_quantity or feature.choices:
             cells = cells.round()
         elif feature.maximum is None:
             cells[random.random(count) < 0.05] *= 5
@@ -60,6 +69,20 @@ def test_saving_and_loading_change_nothing(case, tmp_path):
     assert artifact.to_files(again, "report") == artifact.to_files(model, "report")
 
 
+def test_another_process_can_be_sent_the_model(case):
+    model, strategy = case
+    x = valid_rows(model, 20)
+    assert columns(pickle.loads(pickle.dumps(model)), x, strategy) == columns(model, x, strategy)
+
+
+def test_the_rows_are_left_as_they_were(case):
+    model, strategy = case
+    x = np.asfortranarray(valid_rows(model, 20))
+    before = x.copy()
+    model.predict(x, strategy, explain=True)
+    assert np.array_equal(x, before, equal_nan=True)
+
+
 def test_order_and_batch_mates_change_nothing(case):
     model, strategy = case
     x = valid_rows(model, 64 * CPU.block_rows + 50)
@@ -69,9 +92,9 @@ def test_order_and_batch_mates_change_nothing(case):
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-def test_numpy_and_torch_agree(case, store, device):
+def test_numpy_and_torch_agree(case, device):
     model, strategy = case
-    on_torch = Store(store).load(model.name, model.version, torch_device(device))
+    on_torch = Model(model.name, model.version, model.manifest, model.parts, torch_device(device))
     x = valid_rows(model, 100)
     x.flags.writeable = False  # As a request's buffer is.
     assert_same(columns(on_torch, x, strategy), columns(model, x, strategy))
@@ -99,7 +122,7 @@ def test_extreme_rows_get_finite_answers_within_the_bounds(case):
     model, strategy = case
     random = np.random.default_rng(2)
     x = random.choice([1e15, -1e15, 1e-300, 0, 1], (300, len(model.features)))
-    free = [feature.kind == "number" for feature in model.features]
+    free = [feature.type.is_quantity for feature in model.features]
     x = np.where(model.checks.allowed(x) & free, x, model.typical)
     answer = flatten(model.predict(x, strategy)) | flatten(model.predict(x[:5], strategy, explain=True))
     assert all(np.isfinite(column).all() for column in answer.values() if isinstance(column, np.ndarray))

@@ -1,4 +1,3 @@
-import functools
 import io
 import os
 import signal
@@ -6,7 +5,6 @@ import sys
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import joblib
 import pytest
 
 from rowcast.app.cli.main import main
@@ -31,17 +29,3 @@ def run(capsys):
         return SimpleNamespace(stdout=out, stderr=err)
 
     return run
-
-
-@pytest.fixture
-def workplace(tmp_path, monkeypatch):
-    """An empty folder to train in, quickly: small networks, no other processes and no plots."""
-    from rowcast.training import infer_recipe, report
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("ROWCAST_STORE", raising=False)
-    monkeypatch.setattr(report, "render", lambda training: "<p>Report</p>")
-    small = functools.partial(infer_recipe.NetworkFitter, hidden=(4,), members=1, steps=5, teachers=())
-    monkeypatch.setattr(infer_recipe, "NetworkFitter", small)
-    with joblib.parallel_config(backend="sequential"):
-        yield tmp_path

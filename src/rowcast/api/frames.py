@@ -1,0 +1,102 @@
+"""Takes pandas, polars and pyarrow frames in as polars, and gives answers back in the library that they came in."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from rowcast.models.columns.names import beside
+from rowcast.models.errors import InvalidInputError
+
+_LIBRARIES = (nw.Implementation.PANDAS, nw.Implementation.POLARS, nw.Implementation.PYARROW)
+_SAME_NAME = "Two columns of the frame have the same name; rename or remove one."
+
+
+class Frame:
+    """A user's frame. It is never changed, and only the columns that are asked for are converted."""
+
+    def __init__(self, native: Any) -> None:
+        try:
+            frame = nw.from_native(native, eager_only=True, pass_through=True)
+        except nw.exceptions.DuplicateError as error:
+            raise InvalidInputError(f"{_SAME_NAME} {error}") from None
+        if not isinstance(frame, nw.DataFrame) or frame.implementation not in _LIBRARIES:
+            raise InvalidInputError(
+                f"A table must be a path, or a pandas, polars or pyarrow frame, and not a {_type_name(native)}. "
+                "Collect a lazy frame first, or give a Dask frame's map_partitions the model's predict."
+            )
+        self._frame: nw.DataFrame[Any] = frame
+        self._names = frame.columns
+        self.header = [str(name).strip() for name in self._names]  # pandas' names need not be text.
+
+    def to_polars(self, positions: Mapping[str, int] | None = None) -> pl.DataFrame:
+        """The columns at these positions, under these names. By default it is the whole frame."""
+        if positions is None:
+            for heading, uses in Counter(self.header).most_common(1):
+                if uses > 1:
+                    raise InvalidInputError(f"{_SAME_NAME} It is {heading!r}.")
+            positions = {heading: position for position, heading in enumerate(self.header)}
+        return pl.DataFrame({name: _as_polars(self._column(position)) for name, position in positions.items()})
+
+    def with_answers(self, answers: pl.DataFrame, keep: Mapping[str, int]) -> Any:
+        """A frame of this one's library and index: its columns at the `keep` positions, and then the answers."""
+        kept_cells = ((name, self._column(position).to_native()) for name, position in keep.items())
+        kept = beside(kept_cells, taken=answers.columns)
+        implementation = self._frame.implementation
+        library = implementation.to_native_namespace()
+        if implementation.is_polars():
+            return pl.DataFrame(kept | answers.to_dict())
+        if implementation.is_pyarrow():
+            return library.table(kept | {cells.name: cells.to_arrow() for cells in answers})
+        # As bare arrays they go by position. pandas would align series by the index, which may repeat.
+        columns = {name: cells.array for name, cells in kept.items()}
+        columns |= {cells.name: _as_pandas_array(cells, library) for cells in answers}
+        return library.DataFrame(columns, index=self._frame.to_native().index)
+
+    def _column(self, position: int) -> nw.Series[Any]:
+        return self._frame.get_column(self._names[position])
+
+
+def _type_name(value: object) -> str:
+    package, _, _ = type(value).__module__.partition(".")
+    return f"{package} {type(value).__name__}".removeprefix("builtins ")
+
+
+def _as_polars(cells: nw.Series[Any]) -> pl.Series:
+    try:
+        if cells.implementation.is_pandas():
+            return _from_pandas(cells)
+        return cells.to_polars()
+    except (TypeError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        # A column that polars cannot hold is left out of training, and refused by name if it is a feature.
+        return pl.Series(cells.to_list(), dtype=pl.Object)
+
+
+def _from_pandas(cells: nw.Series[Any]) -> pl.Series:
+    """polars' own conversion needs pyarrow, which pandas does not, and fails on a column of mixed types."""
+    native = cells.to_native()
+    if isinstance(native.dtype, np.dtype) and native.dtype.kind in "biuf":
+        return pl.Series(native.to_numpy())
+    if cells.dtype.is_float():
+        return pl.Series(cells.to_numpy())
+
+    codes, distinct = native.factorize()
+    values = [value.item() if isinstance(value, np.generic) else value for value in distinct.tolist()]
+    if len(set(map(type, values))) > 1:
+        # Mixed cells become the texts that a file would hold.
+        values = [str(value).lower() if isinstance(value, bool) else str(value) for value in values]
+    # Every kind of blank has the code -1, which picks the last value.
+    return pl.Series([*values, None]).gather(codes)
+
+
+def _as_pandas_array(cells: pl.Series, pandas: Any) -> Any:
+    """Texts get pandas' own type for them even if there are none, as Dask needs every part to have the same types."""
+    if cells.dtype != pl.String:
+        return cells.to_numpy()
+    # An answer has few distinct texts, so this spares making a Python string for each row.
+    distinct = cells.unique().to_list()
+    codes = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return pandas.Series(distinct, dtype="str").array.take(codes)

@@ -1,0 +1,137 @@
+"""The commands as functions. Each takes `store`, by default ROWCAST_STORE or `./artifacts`, and prints nothing."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, TypedDict, Unpack, overload
+
+import polars as pl
+from narwhals.stable.v2.typing import IntoDataFrameT
+
+from rowcast.api.arguments import FilePath, Names, Table, as_names, as_source, as_store
+from rowcast.api.model import Model
+from rowcast.api.rows import Prediction, Row
+from rowcast.models.errors import naming_file_errors
+from rowcast.workflows import evaluation, promotion
+from rowcast.workflows.evaluation import Evaluation
+from rowcast.workflows.training_options import Options
+
+
+@naming_file_errors()
+def train(
+    name: FilePath,
+    data: Table | None = None,
+    *,
+    target: str | None = None,
+    drop: Names = (),
+    category: Names = (),
+    task: Literal["regression", "classification"] | None = None,
+    baseline: bool = False,
+    promote: bool = False,
+    force: bool = False,
+    device: str = "cpu",
+    encoding: str | None = None,
+    store: FilePath | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Model:
+    """Trains a version and publishes it, as `rowcast train` does. A model's first version goes live.
+
+    Args:
+        name: The model's name, or the path of a recipe.
+        data: A pandas, polars or pyarrow frame, or a file's path. By default it is the recipe's own table.
+        target: The column to predict, for which a new recipe is worked out. Without it, the live version's is used.
+        drop: Columns to leave out.
+        category: Columns to treat as categories.
+        task: By default, a target of text or of two values means classification.
+        baseline: Whether to use a built-in model's baseline recipe.
+        promote: Whether to make the version live.
+        force: Train even if such a version exists, and promote even if that breaks callers.
+        device: Where networks train: cpu, cuda, cuda:N or auto.
+        encoding: A file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+        store: The folder of models.
+        progress: It is called with the number of fits that are done, and of all fits.
+
+    Returns:
+        The new version, or the one that has this recipe and data already. Its `notes` say what was decided.
+    """
+    from rowcast.workflows.training import prepare, train_version  # This imports torch.
+
+    models = as_store(store)
+    options = Options(
+        data=None if data is None else as_source(data),
+        target=None if target is None else str(target),
+        drop=as_names(drop),
+        category=as_names(category),
+        task=task,
+        baseline=baseline,
+        force=force,
+        device=device,
+        encoding=encoding,
+    )
+    (prepared,) = prepare(models, [os.fspath(name)], options)
+    version = train_version(models, prepared, progress).version
+    if promote:
+        promotion.promote(models, prepared.recipe.name, version, force)
+    return Model(models.load(prepared.recipe.name, version))
+
+
+@naming_file_errors()
+def load(name: str, version: int | None = None, *, store: FilePath | None = None) -> Model:
+    """Verifies and loads a version, by default the live one."""
+    return Model(as_store(store).load(name, version))
+
+
+class _PredictOptions(TypedDict, total=False):
+    version: int | None
+    strategy: str | None
+    explain: bool
+    keep: Names
+    encoding: str | None
+    store: FilePath | None
+
+
+@overload
+def predict(name: str, table: FilePath, **options: Unpack[_PredictOptions]) -> pl.DataFrame: ...
+@overload
+def predict(name: str, table: Row, **options: Unpack[_PredictOptions]) -> Prediction: ...
+@overload
+def predict(name: str, table: Sequence[Row], **options: Unpack[_PredictOptions]) -> list[Prediction]: ...
+@overload
+def predict(name: str, table: IntoDataFrameT, **options: Unpack[_PredictOptions]) -> IntoDataFrameT: ...
+def predict(
+    name: str,
+    table: Any,
+    *,
+    version: int | None = None,
+    strategy: str | None = None,
+    explain: bool = False,
+    keep: Names = (),
+    encoding: str | None = None,
+    store: FilePath | None = None,
+) -> Any:
+    """`load` and `Model.predict` in one call. To predict more than once, load the model and keep it."""
+    return load(name, version, store=store).predict(table, strategy, explain, keep, encoding=encoding)
+
+
+@naming_file_errors()
+def evaluate(
+    name: str,
+    table: Table,
+    *,
+    version: int | Iterable[int] | None = None,
+    encoding: str | None = None,
+    store: FilePath | None = None,
+) -> Evaluation:
+    """Scores each strategy of some versions on a table that holds the target: by default, the live and the newest."""
+    if version is None:
+        versions = []
+    elif isinstance(version, Iterable):
+        versions = list(version)
+    else:
+        versions = [version]
+    return evaluation.evaluate(as_store(store), name, as_source(table), versions, encoding)
+
+
+@naming_file_errors()
+def promote(name: str, version: int, *, force: bool = False, store: FilePath | None = None) -> None:
+    """Verifies a version and makes it live. One that would break today's callers is refused, unless it is forced."""
+    promotion.promote(as_store(store), name, version, force)

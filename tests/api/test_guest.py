@@ -1,0 +1,111 @@
+"""rowcast in someone else's process, which it must leave as it found it."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import nbformat
+import psutil
+from nbclient import NotebookClient
+
+from tests.processes import ROOT, ROWCAST, environment, eventually
+
+STATE = """
+import logging, os, signal, sys
+def state():
+    handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    settings = {name: value for name, value in os.environ.items() if "THREADS" in name}
+    return handlers, signal.pthread_sigmask(signal.SIG_BLOCK, []), settings, list(logging.root.handlers)
+before = state()
+"""
+
+
+def python(script, folder, **settings):
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, cwd=folder, env=environment(**settings), capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_importing_and_predicting_load_no_learner_or_server_and_need_no_pyarrow(store, flats, tmp_path):
+    script = f"""{STATE}
+sys.modules["pyarrow"] = None
+import rowcast
+assert "numpy" not in sys.modules
+from rowcast import *
+import pandas
+answer = load("grade").predict(pandas.read_csv({str(flats)!r}))
+assert state() == before
+print(answer["grade"].nunique(), sys.modules.keys() & {{"torch", "sklearn", "matplotlib", "fastapi", "uvicorn"}})
+"""
+    assert python(script, tmp_path, store=store) == "3 set()\n"
+
+
+def test_training_in_the_callers_own_process_restores_its_settings(flats, tmp_path):
+    script = f"""{STATE}
+import joblib, matplotlib, rowcast, threadpoolctl, torch, sklearn.ensemble
+matplotlib.use("pdf")
+torch.set_num_threads(3)
+def libraries():
+    pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+    return torch.get_num_threads(), torch.get_rng_state().tolist(), pools, dict(matplotlib.rcParams)
+settings = libraries()
+with joblib.parallel_config(backend="sequential"):
+    rowcast.train("iris-species", baseline=True)
+assert state() == before and libraries() == settings
+"""
+    python(script, tmp_path)
+
+
+def test_a_notebook_trains_on_its_own_thread_and_on_another(flats, tmp_path):
+    cells = [
+        f"import pandas, rowcast\nflats = pandas.read_csv({str(flats)!r})",
+        "rowcast.train('iris-species', baseline=True, store='store')",
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "model = ThreadPoolExecutor().submit(rowcast.train, 'rent', flats, target='Rent', store='store').result()\n"
+        "len(model.predict(flats))",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [output.get("text") or output["data"]["text/plain"] for cell in notebook.cells for output in cell.outputs]
+    assert shown[0].startswith("<rowcast.Model iris-species version 1: species by") and shown[1:] == ["120"]
+    assert "Read from a data frame" in (tmp_path / "store/rent/1/report.html").read_text("utf-8")
+
+
+def test_ctrl_c_ends_a_training_and_its_workers_without_a_traceback(tmp_path):
+    with subprocess.Popen(
+        [ROWCAST, "train", "house-price"],
+        cwd=tmp_path,
+        env=environment() | {"LOKY_MAX_CPU_COUNT": "2"},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background jobs inherit it as ignored.
+    ) as process:
+        parent = psutil.Process(process.pid)
+        eventually(lambda: any(child.cpu_times().user > 0.5 for child in parent.children()) or os.cpu_count() == 1)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate(timeout=60)[1]  # This ends only once no worker holds the pipe.
+    assert process.returncode == 130 and "Traceback" not in said, said
+    assert not list(tmp_path.iterdir())
+
+
+def test_mypy_knows_what_each_kind_of_table_is_answered_with(tmp_path):
+    (tmp_path / "use.py").write_text("""
+from typing import Any, assert_type
+import polars as pl
+import rowcast
+
+model = rowcast.train("rent", pl.DataFrame(), target="Rent")
+assert_type(model, rowcast.Model)
+assert_type(model.predict("flats.csv"), pl.DataFrame)
+assert_type(model.predict(pl.DataFrame(), keep=["Id"]), pl.DataFrame)
+assert_type(model.predict({"area": 1}), dict[str, Any])
+assert_type(rowcast.Client("").predict("rent", [{"area": 1}], explain=True), list[dict[str, Any]])
+assert_type(rowcast.evaluate("rent", "flats.csv").results[0].scores, dict[str, float])
+rowcast.lod("rent")  # type: ignore[attr-defined]
+""")
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", ROOT / ".mypy_cache/user", "use.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,53 @@
+"""A made-up table with every registered kind of column, and any registered kind of predictor trained on it.
+
+A new kind of column needs its values here. A new kind of predictor needs a line only if its defaults do not do.
+"""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from rowcast.models.columns.column import KINDS as COLUMN_KINDS
+from rowcast.models.columns.matcher import Matcher
+from rowcast.models.tables.table import from_frame
+from rowcast.training.dataset import to_dataset
+from rowcast.training.recipe import parse_recipe
+from rowcast.training.train import train
+
+VALUES = {
+    "number": [0.5, 1.25, 3.0, 7.0, 40.0],
+    "boolean": [False, True],
+    "category": ["=Mitte", "Nord", "Süd"],
+}
+OPTIONS = {
+    "network": {"hidden": [8], "steps": 60, "teachers": []},
+    "rules": {"rules": [{"when": "number > 3 and category != 'Nord'", "then": "high"}]},
+    "formula": {"terms": {"number": 1}, "classifier": {"kind": "linear"}},
+}
+TASKS = {"rules": ["class"], "formula": ["number"]}
+LEVEL = {"name": "level", "kind": "category"}
+TARGETS = {"number": {"name": "amount", "minimum": 0, "label": LEVEL}, "class": LEVEL}
+
+
+def table(rows=90):
+    """Each kind twice, once with blanks. The amount depends on them all."""
+    random = np.random.default_rng(0)
+    columns, amount = {}, random.uniform(size=rows)
+    for kind in COLUMN_KINDS:
+        for name in (kind, f"blank_{kind}"):
+            picks = random.integers(len(VALUES[kind]), size=rows)
+            columns[name] = pl.Series([VALUES[kind][pick] for pick in picks])
+            amount += picks
+        columns[f"blank_{kind}"].scatter(range(0, rows, 9), None)
+    level = np.array(["low", "middle", "high"])[amount.argsort().argsort() * 3 // rows]
+    return pl.DataFrame(columns | {"amount": amount, "level": level})
+
+
+@cache
+def trained(kind, task):
+    features = [{"name": name, "kind": each} for each in COLUMN_KINDS for name in (each, f"blank_{each}")]
+    strategies = {kind: {"kind": kind, **OPTIONS.get(kind, {})}}
+    document = {"name": "kinds", "features": features, "target": TARGETS[task], "strategies": strategies}
+    recipe = parse_recipe(document, kind)
+    return train(recipe, to_dataset(recipe, from_frame(table(), Matcher([]))), jobs=1).model
