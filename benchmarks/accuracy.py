@@ -50,7 +50,8 @@ def ours(recipe: Recipe, dataset: Dataset, kept: Integers, scored: Integers) -> 
 
 
 def outside(recipe: Recipe, dataset: Dataset, kept: Integers, scored: Integers) -> dict[str, Outputs]:
-    rows, x = dataset.rows[kept], dataset.rows.x[scored]
+    rows = dataset.rows[kept]
+    x = dataset.rows.x[scored]
     if rows.classes is None:
         models = {
             "least squares": LinearRegression(),

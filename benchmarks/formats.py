@@ -26,7 +26,8 @@ class Question:
     expected: pl.DataFrame
 
     def part(self, offset: int, length: int) -> "Question":
-        rows, expected = self.rows.slice(offset, length), self.expected.slice(offset, length)
+        rows = self.rows.slice(offset, length)
+        expected = self.expected.slice(offset, length)
         return Question(self.model, self.strategy, rows, expected)
 
     @property

@@ -25,6 +25,7 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.servers import running
 
 SIZES = (1, 1000, 1_000_000)
+MOST_DICTS = 1000  # Dicts go through JSON, and are not meant for large tables.
 CHECKED_ROWS = 1000
 CELL_SECONDS = 0.5
 FEWEST_CALLS = 3
@@ -60,7 +61,8 @@ def measure(store: Path, name: str, strategy: str) -> list[dict[str, str]]:
             print(f"{name} {strategy}: {size:,} rows", file=sys.stderr)
             line = {"Model": name, "Strategy": strategy, "Rows": f"{size:,}"}
             for label, way in ways.items():
-                line[label] = markdown.number(size / _seconds(way, rows.head(size), expected.head(size)))
+                if label != "dicts" or size <= MOST_DICTS:
+                    line[label] = markdown.number(size / _seconds(way, rows.head(size), expected.head(size)))
             lines.append(line)
     return lines
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from benchmarks import markdown
 
-EXPLAIN, COMMAND_LINE, LIMIT = "explain", "command-line", "limit"
+EXPLAIN = "explain"
+COMMAND_LINE = "command-line"
+LIMIT = "limit"
 SLOW = 3
 LEGEND = f"""Rows per second. Bold cells are over {SLOW}x slower than: (f) the median of the other formats,
 (s) the model's other strategies, or (n) the next smaller size. `{EXPLAIN}` and `{COMMAND_LINE}` do other

@@ -12,7 +12,8 @@ from benchmarks.errors import NotInstalledError, ProcessError
 Command = Sequence[str | Path]
 
 _CORES = sorted(os.sched_getaffinity(0))
-SERVER_CORE, LOAD_CORE = _CORES[0], _CORES[-1]
+SERVER_CORE = _CORES[0]
+LOAD_CORE = _CORES[-1]
 
 
 def pinned(command: Command, *cores: int) -> Command:

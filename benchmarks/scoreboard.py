@@ -51,7 +51,8 @@ class Outcome:
 
     @property
     def verdict(self) -> str:
-        value, target = self.value, self.target
+        value = self.value
+        target = self.target
         if value is None:
             return "missing" if any(isinstance(each, NotInstalledError) for each in self.samples) else "FAILED"
         for word, bound in ("aim", target.aim), ("must", target.must):
@@ -96,7 +97,8 @@ def _cells(outcome: Outcome) -> list[str]:
     ours, *theirs = (_figure(rounds, target.unit) for rounds in outcome.samples)
     against = [target.theirs.label, *theirs] if target.theirs else ["", ""]
     ratio = f"{outcome.value:.2f}x" if target.theirs and outcome.value else ""
-    sign, suffix = "≥" if target.higher_is_better else "≤", "x" if target.theirs else f" {target.unit}"
+    sign = "≥" if target.higher_is_better else "≤"
+    suffix = "x" if target.theirs else f" {target.unit}"
     bounds = ["" if bound is None else f"{sign} {bound:g}{suffix}" for bound in (target.must, target.aim)]
     return [target.work, target.unit, ours, *against, ratio, *bounds, outcome.verdict]
 

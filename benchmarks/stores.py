@@ -27,7 +27,8 @@ def baseline() -> Path:
 @cache
 def without_intervals() -> Path:
     """The baseline, published again with its interval taken out."""
-    model, store = Store(baseline()).load("house-price"), Store(Path(f"{baseline()}-without-intervals"))
+    model = Store(baseline()).load("house-price")
+    store = Store(Path(f"{baseline()}-without-intervals"))
     bare = model.manifest.model_copy(update={"strategies": {"linear": Strategy(kind="linear")}})
     if not store.names():
         store.publish(Model(model.name, 0, bare, model.parts), "")
@@ -58,7 +59,8 @@ def predict_command(store: Path, model: str, strategy: str, source: Path, output
 def predictions(store: Path, model: str, strategy: str, rows: pl.DataFrame) -> pl.DataFrame:
     """Answers from the command line, to hold a server's against."""
     with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, "rows.csv"), Path(folder, "predictions.csv")
+        source = Path(folder, "rows.csv")
+        output = Path(folder, "predictions.csv")
         rows.write_csv(source)
         run(predict_command(store, model, strategy, source, output))
         return pl.read_csv(output, infer_schema_length=None)

@@ -89,7 +89,8 @@ def _time_requests(port: int, encode: Format, question: Question, count: int) ->
 
 def _time_command(store: Path, strategy: str, question: Question) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, "rows.csv"), Path(folder, "predictions.csv")
+        source = Path(folder, "rows.csv")
+        output = Path(folder, "predictions.csv")
         question.rows.write_csv(source)
         seconds = timed(pinned(stores.predict_command(store, question.model, strategy, source, output), SERVER_CORE))
         formats.compare(formats.read_csv(output.read_bytes()), question.expected)

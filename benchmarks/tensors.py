@@ -22,7 +22,8 @@ def encode(
         tensors = [("rows", rows.shape, pl.Series(rows.to_numpy().ravel()))]
     else:
         tensors = [(column.name, (rows.height, 1), column) for column in rows]
-    inputs, blocks = [], []
+    inputs = []
+    blocks = []
     for name, shape, values in tensors:
         kind = datatype if values.dtype.is_numeric() else "BYTES"
         entry: dict[str, Any] = {"name": name, "shape": shape, "datatype": kind}
@@ -62,7 +63,8 @@ def _pack(values: pl.Series, datatype: str) -> bytes:
 def _unpack(block: bytes, datatype: str) -> pl.Series:
     if datatype != "BYTES":
         return pl.Series(np.frombuffer(block, _DTYPES[datatype]))
-    texts, offset = [], 0
+    texts = []
+    offset = 0
     while offset < len(block):
         start = offset + 4
         offset = start + int.from_bytes(block[offset:start], "little")

@@ -43,7 +43,8 @@ class Serving:
     workload: Workload
 
     def run(self, seconds: int) -> Figures:
-        launch, calls = self.launch(), _calls(self.workload)
+        launch = self.launch()
+        calls = _calls(self.workload)
         with running(launch.command, calls[0], env=launch.env, core=SERVER_CORE) as server:
             result = load.measure(server.port, calls, connections=self.workload.connections, seconds=seconds)
             if result.failures or not result.rate:
@@ -63,7 +64,8 @@ class Starting:
     launch: Callable[[], Launch]
 
     def run(self, seconds: int) -> Figures:
-        launch, first = self.launch(), _calls(Workload(formats.json_array))[0]
+        launch = self.launch()
+        first = _calls(Workload(formats.json_array))[0]
         with running(launch.command, first, env=launch.env, core=SERVER_CORE) as server:
             return {"s": server.start_seconds}
 
@@ -114,7 +116,8 @@ def _calls(workload: Workload) -> list[Call]:
 @cache
 def _file() -> tuple[Path, pl.DataFrame]:
     """The file to score, and the answers to its last rows."""
-    rows, path = tables.houses(FILE_ROWS), CACHE / "houses.csv"
+    rows = tables.houses(FILE_ROWS)
+    path = CACHE / "houses.csv"
     expected = stores.predictions(stores.baseline(), "house-price", "linear", rows.tail(10_000))
     rows.write_csv(path)
     return path, expected

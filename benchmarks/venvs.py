@@ -16,7 +16,8 @@ def python(peer: str) -> Path:
     """The peer's interpreter, installed on first use and again when its lock changes."""
     lock = PEERS / "locks" / f"{peer}.txt"
     venv = CACHE / "venvs" / peer
-    interpreter, receipt = venv / "bin" / "python", venv / "installed.txt"
+    interpreter = venv / "bin" / "python"
+    receipt = venv / "installed.txt"
     if interpreter.exists() and receipt.exists() and receipt.read_text() == lock.read_text():
         return interpreter
     print(f"Installing {peer}", file=sys.stderr)

@@ -9,6 +9,7 @@ import subprocess
 import warnings
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from rowcast.app.settings import Settings
@@ -18,6 +19,7 @@ from rowcast.models.store.store import Store
 from rowcast.training.dataset import read_table, to_dataset
 from rowcast.training.recipe import built_in
 from rowcast.training.train import train
+from tests.app.wire import metric
 from tests.processes import ROOT, ROWCAST, environment, rowcast, serving
 from tests.samples import IRIS, write_flats
 
@@ -41,10 +43,31 @@ def test_the_readmes_first_call_gets_the_answer_shown(server):
     assert json.loads(shell(command, ROOT, server), parse_float=lambda x: round(float(x), 3)) == json.loads(shown)
 
 
-def test_the_readme_leads_from_a_table_to_a_promoted_model(tmp_path):
+@pytest.fixture
+def tables(tmp_path):
     for seed, name in enumerate(["flats.csv", "more-flats.csv", "checked-flats.csv"]):
         lines = write_flats(tmp_path / name, seed=seed).read_text("utf-8").splitlines()
         (tmp_path / name).write_text("\n".join(line.rpartition(",")[0] for line in lines), "utf-8")  # Less `Grade`.
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(page, tables, workplace, own_store, monkeypatch):
+    shutil.rmtree(own_store / "rent")
+    monkeypatch.setenv("ROWCAST_STORE", str(own_store))
+    names = {}
+    for block in blocks(page, "python"):
+        before, client, after = block.partition("client = " if "client = " in block else "rowcast.Client")
+        exec(before, names)
+        if client:
+            with serving(own_store) as server:
+                exec((client + after).replace("http://localhost:8000", server.url), names)
+                assert metric(server, "rowcast_rows_total", model="rent", version="1") == 120
+    if "scored" in names:
+        assert names["served"].equals(names["answers"]) and names["model"].version == 2
+        assert pl.read_parquet("scored/*.parquet").shape == (360, 6)
+
+
+def test_the_readme_leads_from_a_table_to_a_promoted_model(tables, tmp_path):
     _, first, later = blocks("README.md", "sh")
     train, serve, call = first.splitlines()
     shell(train, tmp_path)

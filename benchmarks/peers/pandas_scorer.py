@@ -17,7 +17,8 @@ def out_of_range(rows):
 
 def score(source, output):
     regression = LinearRegression()
-    regression.coef_, regression.intercept_ = WEIGHTS, MODEL["intercept"]
+    regression.coef_ = WEIGHTS
+    regression.intercept_ = MODEL["intercept"]
     rows = pd.read_csv(source, usecols=FEATURES, dtype=float)[FEATURES].to_numpy()
     price = regression.predict(rows).clip(0)
     columns = {

@@ -16,7 +16,8 @@ from benchmarks.production import Figure
 from benchmarks.production.crowd import crowd
 from benchmarks.production.subject import FRESH, MODEL, PATH, house, serving
 
-CALLERS, SECONDS = 32, 4
+CALLERS = 32
+SECONDS = 4
 
 
 def oversized() -> Iterator[Figure]:
@@ -28,12 +29,14 @@ def oversized() -> Iterator[Figure]:
     with serving() as server:
         for name, (header, piece) in framings.items():
             with socket.create_connection((HOST, server.port), timeout=30) as caller:
-                began, sent = time.perf_counter(), 0
+                began = time.perf_counter()
+                sent = 0
                 caller.sendall(b"POST %b HTTP/1.1\r\nHost: here\r\n%b\r\n\r\n" % (PATH.encode(), header))
                 while sent < 200 and not select.select([caller], [], [], 0)[0]:
                     caller.sendall(piece)
                     sent += 1
-                status, seconds = int(caller.recv(100).split()[1]), time.perf_counter() - began
+                status = int(caller.recv(100).split()[1])
+                seconds = time.perf_counter() - began
             measured = f"{status} after {seconds * 1000:.0f} ms and {sent} MB"
             passed = status == 413 and seconds <= 1 and sent < 200
             yield Figure(f"200 MB {name}", measured, "413 within 1 s, before its end", passed)

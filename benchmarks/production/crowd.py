@@ -13,7 +13,9 @@ from threading import Event, Lock
 from benchmarks.calls import Call, connect
 from benchmarks.errors import WrongAnswerError
 
-LOST, REFUSED, WRONG = "lost", "connection refused", "wrong answer"
+LOST = "lost"
+REFUSED = "connection refused"
+WRONG = "wrong answer"
 
 
 @dataclass
@@ -31,7 +33,9 @@ class Tally:
 @contextmanager
 def crowd(port: int, calls: Sequence[Call], callers: int, *, pause: float = 0) -> Iterator[Tally]:
     """Each caller cycles through `calls` on its own connection, until the block ends or the port is closed."""
-    tally, lock, stop = Tally(), Lock(), Event()
+    tally = Tally()
+    lock = Lock()
+    stop = Event()
 
     def caller(number: int) -> None:
         with connect(port) as connection:

@@ -14,13 +14,17 @@ from benchmarks.production.crowd import LOST, REFUSED, Tally, crowd
 from benchmarks.production.subject import MODEL, alone, await_workers, held, house, serving, store, wait_until, workers
 from benchmarks.servers import Server
 
-CALLERS, PROMOTIONS, WARM_UP_PROMOTIONS = 64, 50, 10
+CALLERS = 64
+PROMOTIONS = 50
+WARM_UP_PROMOTIONS = 10
 
 
 @contextmanager
 def _load(server: Server, calls: list[Call]) -> Iterator[Tally]:
     """The callers, shared evenly among the workers. The tally is theirs together, once the block has ended."""
-    total, tallies, share = Tally(), [], CALLERS // len(workers(server))
+    total = Tally()
+    tallies = []
+    share = CALLERS // len(workers(server))
     with ExitStack() as stack:
         for worker in workers(server):
             with alone(server, worker):
@@ -45,12 +49,15 @@ def promotions() -> Iterator[Figure]:
         store().promote(MODEL, version)
         return wait_until(lambda: list(latest.values()) == [version] * CALLERS)
 
-    calls, seconds, memory = [noting(house(row)) for row in range(8)], [], []
+    calls = [noting(house(row)) for row in range(8)]
+    seconds = []
+    memory = []
     with serving(2) as server, _load(server, calls) as tally:
         for number in range(PROMOTIONS):
             seconds.append(promote(2 - number % 2))
             memory.append(server.pss_mb())
-    before, after = memory[WARM_UP_PROMOTIONS - 1], memory[-1]
+    before = memory[WARM_UP_PROMOTIONS - 1]
+    after = memory[-1]
     yield Figure(f"{PROMOTIONS} promotions and rollbacks", str(tally), "only right answers", tally.only(200))
     yield Figure("slowest switch of every caller", f"{max(seconds):.2f} s", "2 s", max(seconds) <= 2)
     name = f"memory after {WARM_UP_PROMOTIONS} and after {PROMOTIONS}"
@@ -79,7 +86,8 @@ def kill() -> Iterator[Figure]:
         with _load(server, [house()]) as tally:
             time.sleep(1)
             victim = workers(server)[0]
-            connections, began = held(victim), time.perf_counter()
+            connections = held(victim)
+            began = time.perf_counter()
             victim.kill()
             wait_until(lambda: victim not in workers(server))
             await_workers(server, 2)

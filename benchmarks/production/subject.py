@@ -35,7 +35,8 @@ def store() -> Store:
 
 def house(row: int = 0, headers: dict[str, str] | None = None) -> Call:
     """One row, whose price must be that of the version that the answer names."""
-    rows, prices = tables.boston().slice(row, 1), {}
+    rows = tables.boston().slice(row, 1)
+    prices = {}
     for version in store().versions(MODEL):
         model = store().load(MODEL, version)
         outputs = model.run(rows.select(model.names).to_numpy(), model.strategy(None))
@@ -43,7 +44,8 @@ def house(row: int = 0, headers: dict[str, str] | None = None) -> Call:
 
     def check(answer: Answer) -> None:
         document = json.loads(answer.body)
-        version, price = document["version"], document["prediction"]["price"]
+        version = document["version"]
+        price = document["prediction"]["price"]
         if answer.headers["X-Model-Version"] != str(version) or not math.isclose(price, prices[version], rel_tol=1e-9):
             raise WrongAnswerError(f"version {version} gave {price}, not {prices[version]}")
 
@@ -63,7 +65,8 @@ def workers(server: Server) -> list[psutil.Process]:
     found = []
     for process in server.tree():
         with suppress(psutil.NoSuchProcess):
-            found += [process] * ("--multiprocessing-fork" in process.cmdline())
+            if "--multiprocessing-fork" in process.cmdline():
+                found.append(process)
     return found or server.tree()[:1]
 
 

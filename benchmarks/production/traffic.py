@@ -45,7 +45,9 @@ def connections() -> Iterator[Figure]:
 
 def metrics() -> Iterator[Figure]:
     with serving(2) as server:
-        before, sent, counts = _counted(server), 0, []
+        before = _counted(server)
+        sent = 0
+        counts = []
         for worker in workers(server):
             with alone(server, worker), crowd(server.port, [house()], 8) as tally:
                 time.sleep(0.5)
@@ -72,7 +74,8 @@ def soak(minutes: float) -> Iterator[Figure]:
     yield Figure("good requests", str(served), "only 200", served.only(200))
     yield Figure("bad requests", str(refused), "only 404 and 422", refused.only(422, 404))
     tenth = max(1, len(memory) // 10)  # The first is the warm-up.
-    early, late = statistics.median(memory[tenth : 2 * tenth] or memory), statistics.median(memory[-tenth:])
+    early = statistics.median(memory[tenth : 2 * tenth] or memory)
+    late = statistics.median(memory[-tenth:])
     name = f"memory in the second and the last tenth of {minutes:g} minutes"
     yield Figure(name, f"{early:.0f} MB, {late:.0f} MB", "under 10% more", late < 1.1 * early)
 
@@ -82,7 +85,8 @@ def _mixture() -> tuple[list[Call], list[Call]]:
     bad = [Call(PATH, b"[{"), Call(f"{PATH}?stratgy=nn", b"{}"), Call("/predict/absent", b"{}")]
     for model, strategies in stores.STRATEGIES.items():
         for count in (1, 20, 2000):
-            rows, path = tables.inputs(model, count), f"/predict/{model}?version=1"
+            rows = tables.inputs(model, count)
+            path = f"/predict/{model}?version=1"
             body = rows.write_json().encode()
             good += [Call(f"{path}&strategy={strategy}", body) for strategy in strategies]
             good += [

@@ -1,5 +1,6 @@
 """A stretch of a table as it was read, before its cells mean anything."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -55,8 +56,13 @@ class Table:
 
     def with_nan_as_blank(self) -> "Table":
         """numpy and pandas mark a missing number with NaN, which polars keeps apart from null."""
-        columns = [cells.fill_nan(None) if cells.dtype.is_float() else cells for cells in self.columns]
+        columns = [cells.fill_nan(None) if _may_hold_nan(cells) else cells for cells in self.columns]
         return replace(self, columns=columns)
+
+
+def _may_hold_nan(cells: pl.Series) -> bool:
+    """A sum tells this in a small part of the time that filling takes."""
+    return cells.dtype.is_float() and math.isnan(cells.sum())
 
 
 def concatenate(tables: Iterable[Table]) -> Table:

@@ -107,6 +107,12 @@ def test_pandas_types_do_not_change_the_answer(predict, dress):
     pd.testing.assert_frame_equal(predict("rent", dress(frame)), predict("rent", frame))
 
 
+def test_a_long_pandas_frame_gets_the_same_texts_and_types(predict):
+    frame = pd.DataFrame(ROWS)
+    long = predict("grade", pd.concat([frame] * 1000))
+    pd.testing.assert_frame_equal(long, pd.concat([predict("grade", frame)] * 1000))
+
+
 def test_each_librarys_blank_is_a_blank(predict, tmp_path):
     expected = predict("rent", FLAT | {"age": None})
     assert expected["imputed"] == ["age"]

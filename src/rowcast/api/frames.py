@@ -12,6 +12,7 @@ from rowcast.models.columns.names import beside
 from rowcast.models.errors import InvalidInputError
 
 _LIBRARIES = (nw.Implementation.PANDAS, nw.Implementation.POLARS, nw.Implementation.PYARROW)
+_FEW_TEXTS = 2000  # Up to here, making a Python string for each is quicker than finding the distinct ones.
 _SAME_NAME = "Two columns of the frame have the same name; rename or remove one."
 
 
@@ -28,7 +29,8 @@ class Frame:
                 f"A table must be a path, or a pandas, polars or pyarrow frame, and not a {_type_name(native)}. "
                 "Collect a lazy frame first, or give a Dask frame's map_partitions the model's predict."
             )
-        self._frame: nw.DataFrame[Any] = frame
+        self._native = native
+        self._library = frame.implementation
         self._names = frame.columns
         self.header = [str(name).strip() for name in self._names]  # pandas' names need not be text.
 
@@ -39,25 +41,34 @@ class Frame:
                 if uses > 1:
                     raise InvalidInputError(f"{_SAME_NAME} It is {heading!r}.")
             positions = {heading: position for position, heading in enumerate(self.header)}
-        return pl.DataFrame({name: _as_polars(self._column(position)) for name, position in positions.items()})
+        return pl.DataFrame({name: self._as_polars(position) for name, position in positions.items()})
 
     def with_answers(self, answers: pl.DataFrame, keep: Mapping[str, int]) -> Any:
         """A frame of this one's library and index: its columns at the `keep` positions, and then the answers."""
-        kept_cells = ((name, self._column(position).to_native()) for name, position in keep.items())
+        kept_cells = ((name, self._column(position)) for name, position in keep.items())
         kept = beside(kept_cells, taken=answers.columns)
-        implementation = self._frame.implementation
-        library = implementation.to_native_namespace()
-        if implementation.is_polars():
+        library = self._library.to_native_namespace()
+        if self._library.is_polars():
             return pl.DataFrame(kept | answers.to_dict())
-        if implementation.is_pyarrow():
+        if self._library.is_pyarrow():
             return library.table(kept | {cells.name: cells.to_arrow() for cells in answers})
         # As bare arrays they go by position. pandas would align series by the index, which may repeat.
         columns = {name: cells.array for name, cells in kept.items()}
         columns |= {cells.name: _as_pandas_array(cells, library) for cells in answers}
-        return library.DataFrame(columns, index=self._frame.to_native().index)
+        return library.DataFrame(columns, index=self._native.index)
 
-    def _column(self, position: int) -> nw.Series[Any]:
-        return self._frame.get_column(self._names[position])
+    def _column(self, position: int) -> Any:
+        return self._native[self._names[position]]
+
+    def _as_polars(self, position: int) -> pl.Series:
+        cells = self._column(position)
+        if isinstance(cells, pl.Series):
+            return cells
+        try:
+            return _from_pandas(cells) if self._library.is_pandas() else pl.Series(cells)
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            # A column that polars cannot hold is left out of training, and refused by name if it is a feature.
+            return pl.Series(nw.from_native(cells, series_only=True).to_list(), dtype=pl.Object)
 
 
 def _type_name(value: object) -> str:
@@ -65,38 +76,28 @@ def _type_name(value: object) -> str:
     return f"{package} {type(value).__name__}".removeprefix("builtins ")
 
 
-def _as_polars(cells: nw.Series[Any]) -> pl.Series:
-    try:
-        if cells.implementation.is_pandas():
-            return _from_pandas(cells)
-        return cells.to_polars()
-    except (TypeError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        # A column that polars cannot hold is left out of training, and refused by name if it is a feature.
-        return pl.Series(cells.to_list(), dtype=pl.Object)
-
-
-def _from_pandas(cells: nw.Series[Any]) -> pl.Series:
+def _from_pandas(cells: Any) -> pl.Series:
     """polars' own conversion needs pyarrow, which pandas does not, and fails on a column of mixed types."""
-    native = cells.to_native()
-    if isinstance(native.dtype, np.dtype) and native.dtype.kind in "biuf":
-        return pl.Series(native.to_numpy())
-    if cells.dtype.is_float():
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
         return pl.Series(cells.to_numpy())
+    if cells.dtype.kind == "f":
+        return pl.Series(cells.to_numpy(np.float64, na_value=np.nan))
 
-    codes, distinct = native.factorize()
+    codes, distinct = cells.factorize()
     values = [value.item() if isinstance(value, np.generic) else value for value in distinct.tolist()]
     if len(set(map(type, values))) > 1:
         # Mixed cells become the texts that a file would hold.
         values = [str(value).lower() if isinstance(value, bool) else str(value) for value in values]
-    # Every kind of blank has the code -1, which picks the last value.
-    return pl.Series([*values, None]).gather(codes)
+    # Every kind of blank has the code -1, and so picks the null that is put in front.
+    return pl.Series([None, *values])[pl.Series((codes + 1).astype(np.uint32))]
 
 
 def _as_pandas_array(cells: pl.Series, pandas: Any) -> Any:
     """Texts get pandas' own type for them even if there are none, as Dask needs every part to have the same types."""
     if cells.dtype != pl.String:
         return cells.to_numpy()
-    # An answer has few distinct texts, so this spares making a Python string for each row.
+    if len(cells) <= _FEW_TEXTS:
+        return pandas.Series(cells.to_list(), dtype="str").array
     distinct = cells.unique().to_list()
     codes = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
     return pandas.Series(distinct, dtype="str").array.take(codes)

@@ -30,8 +30,9 @@ def test_a_cpu_server_imports_no_torch(server):
     assert "/numpy/" in libraries and "/torch/" not in libraries
 
 
-def test_plain_uvicorn_serves_the_app(store):
-    with serving(store, (sys.executable, "-m", "uvicorn", "app.main:app", "--port", "0")) as server:
+@pytest.mark.parametrize("app", ["app.main:app", "rowcast.app.main:app"])
+def test_plain_uvicorn_serves_the_app(store, app):
+    with serving(store, (sys.executable, "-m", "uvicorn", app, "--port", "0")) as server:
         for _ in range(2):
             assert server.http.post(PRICE, json=FLOWER).json()["prediction"]["species"] == "Iris-setosa"
 
