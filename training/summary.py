@@ -17,10 +17,12 @@ def describe(columns: Sequence[Column], x: Floats) -> tuple[Feature, ...]:
     features = []
     for column, entries in zip(columns, x.T, strict=True):
         known = column.type.known(entries)
+        counts = column.type.counts(known)
         if not len(known):
             known = np.zeros(1)  # A fold may hold nothing but a column's blanks.
         low, high = column.type.span(known)
-        features.append(Feature(**column.model_dump(), low=low, high=high, typical=column.type.typical(known)))
+        typical = column.type.typical(known)
+        features.append(Feature(**column.model_dump(), low=low, high=high, typical=typical, counts=counts))
     return tuple(features)
 
 

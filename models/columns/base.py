@@ -81,6 +81,10 @@ class ColumnType(ABC):
         entries, counts = np.unique(known, return_counts=True)
         return float(entries[counts.argmax()])
 
+    def counts(self, known: Floats) -> tuple[int, ...]:
+        """How many of these entries each label has, for a kind whose labels come from the table."""
+        return ()
+
     @abstractmethod
     def describe_span(self, low: float, high: float) -> str:
         """What training saw, in words."""

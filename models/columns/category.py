@@ -5,6 +5,8 @@ import unicodedata
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from rowcast.models.arrays import BLANK, UNSEEN, Floats
 from rowcast.models.columns.base import ColumnType
 from rowcast.models.columns.spellings import BLANK_MARKS, LONGEST_VALUE
@@ -68,6 +70,9 @@ class Category(ColumnType):
 
     def span(self, known: Floats) -> tuple[float, float]:
         return 0, len(self.labels) - 1
+
+    def counts(self, known: Floats) -> tuple[int, ...]:
+        return tuple(np.bincount(known.astype(np.int64), minlength=len(self.labels)).tolist())
 
     def describe_span(self, low: float, high: float) -> str:
         named = ", ".join(self.labels[:_NAMED_IN_DOCS])

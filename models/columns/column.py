@@ -63,6 +63,7 @@ class Feature(Column):
     low: float
     high: float
     typical: float  # It fills blanks, and is the example in the docs.
+    counts: tuple[int, ...] = ()  # The rows of each category. Format 1 has none.
 
     @property
     def example(self) -> float | bool | str:

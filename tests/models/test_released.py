@@ -37,6 +37,8 @@ def test_a_released_version_opens_whole(number, tmp_path):
         assert tensors(new.folder(name)) == tensors(old.folder(name))
         before, after = (json.loads((store.folder(name) / "manifest.json").read_bytes()) for store in (old, new))
         kept = before.keys() - {"format_version", "files", "checksum"}
+        for feature in after["features"]:
+            assert feature.pop("counts") == []
         assert {key: after[key] for key in kept} == {key: before[key] for key in kept}
         assert after["notes"] == before["recipe"]["data"]["notes"]
         assert parse_recipe(old.manifest(name).recipe, name).name == name  # Retraining starts from it.
