@@ -9,6 +9,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.tables.header import HEADER_SEARCH_LINES, HeaderScore, header_score, read_header
+from rowcast.models.tables.sheet_extent import vast_sheets
 from rowcast.models.tables.table import Table, empty_table, from_rows, or_empty
 
 
@@ -21,7 +22,8 @@ class _Candidate(NamedTuple):
 
 
 def read_workbook(stream: BinaryIO, expected: Matcher) -> Iterator[Table]:
-    sheet, header_index, _ = _best_sheet(CalamineWorkbook.from_filelike(stream), expected)
+    vast = vast_sheets(stream)
+    sheet, header_index, _ = _best_sheet(CalamineWorkbook.from_filelike(stream), expected, vast)
     rows = islice(_rows(sheet), header_index, None)
     header = read_header(_texts(next(rows, [])), expected, f"row {header_index + 1}")
     empty = empty_table(header, "row")
@@ -30,11 +32,17 @@ def read_workbook(stream: BinaryIO, expected: Matcher) -> Iterator[Table]:
     yield from or_empty(from_rows(empty, enumerate(below, header_index + 2)), empty)
 
 
-def _best_sheet(book: CalamineWorkbook, expected: Matcher) -> _Candidate:
+def _best_sheet(book: CalamineWorkbook, expected: Matcher, vast: dict[str, str]) -> _Candidate:
     """The visible sheet that best matches the expected names. It is an error if another matches as well."""
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     if not visible:
         raise InvalidInputError("Every sheet of the workbook is hidden. Show the one that holds the table.")
+    for name in visible:
+        if name in vast:
+            raise InvalidInputError(
+                f"The sheet {name!r} cannot be read: it is nearly empty, yet reaches as far as {vast[name]}. "
+                "Delete any stray cell far from the table, or save the table as CSV."
+            )
     best = _candidate(book, visible[0], expected)
     rival = None
     for name in visible[1:]:

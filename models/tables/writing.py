@@ -12,16 +12,8 @@ import polars as pl
 from rowcast.models.columns.names import beside
 from rowcast.models.columns.spellings import NUMBER
 from rowcast.models.errors import RefusedError
+from rowcast.models.tables.xlsx_writing import write_xlsx
 
-_XLSX_ROWS = 1_048_575
-_XLSX_OPTIONS = {
-    "constant_memory": True,
-    "strings_to_formulas": False,
-    "strings_to_urls": False,
-    "nan_inf_to_errors": True,
-    "remove_timezone": True,
-    "default_date_format": "yyyy-mm-dd hh:mm:ss",
-}
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 _FORMULA = r"^[=+\-@\t\r]"
 
@@ -51,24 +43,6 @@ def _defused(cells: pl.Series) -> pl.Series:
     return cells.set(cells == "", None)  # polars would write an empty text as a pair of quotes.
 
 
-def _write_xlsx(scan: pl.LazyFrame, path: Path) -> None:
-    import xlsxwriter
-
-    if scan.select(pl.len()).collect().item() > _XLSX_ROWS:
-        raise RefusedError(f"A worksheet holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet instead.")
-    with xlsxwriter.Workbook(path, _XLSX_OPTIONS) as book:
-        sheet = book.add_worksheet()
-        # Whatever the options say, xlsxwriter would make an array formula of a text such as "{=A1}".
-        sheet.add_write_handler(str, type(sheet).write_string)
-        sheet.write_row(0, 0, scan.collect_schema().names())
-        rows = (row for block in scan.collect_batches() for row in block.iter_rows())
-        for number, row in enumerate(rows, 1):
-            # xlsxwriter cuts a long text short and drops the rest of its row, and says so only by this code.
-            error_code = sheet.write_row(number, 0, row)
-            if error_code:
-                raise RefusedError(f"Row {number} has a text too long for a worksheet. Write .csv or .parquet instead.")
-
-
 def _write_json(scan: pl.LazyFrame, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write("[")
@@ -88,7 +62,7 @@ _SINKS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
     ".feather": pl.LazyFrame.sink_ipc,
     ".json": _write_json,
     ".jsonl": pl.LazyFrame.sink_ndjson,
-    ".xlsx": _write_xlsx,
+    ".xlsx": write_xlsx,
 }
 
 
@@ -106,21 +80,33 @@ def table_file(path: Path) -> Iterator[Callable[[pl.DataFrame], None]]:
         pieces: list[Path] = []
 
         def add(frame: pl.DataFrame) -> None:
-            if suffix in _SEPARATORS:
-                with whole.open("ab") as stream:
-                    write_csv(frame, stream, header=stream.tell() == 0, separator=_SEPARATORS[suffix])
-            else:
-                # polars cannot append to these formats, but it can stream pieces into them at the end.
-                piece = Path(scratch, str(len(pieces)))
-                frame.write_ipc(piece)
-                pieces.append(piece)
+            with _writing(path):
+                if suffix in _SEPARATORS:
+                    with whole.open("ab") as stream:
+                        write_csv(frame, stream, header=stream.tell() == 0, separator=_SEPARATORS[suffix])
+                else:
+                    # polars cannot append to these formats, but it can stream pieces into them at the end.
+                    piece = Path(scratch, str(len(pieces)))
+                    frame.write_ipc(piece)
+                    pieces.append(piece)
 
         yield add
         if pieces:
-            _SINKS[suffix](pl.scan_ipc(pieces, glob=False), whole)
+            with _writing(path):
+                _SINKS[suffix](pl.scan_ipc(pieces, glob=False), whole)
         if path.exists():
             whole.chmod(path.stat().st_mode)  # Replacing a private file must not make it public.
         whole.replace(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Names the user's file, and not a scratch file, when the disk is full or fails."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:
+        reason, _, _ = str(getattr(error, "strerror", None) or error).partition("\n")
+        raise RefusedError(f"Cannot write {path}: {reason}. Nothing was written.") from None
 
 
 def _require_writable(path: Path) -> None:

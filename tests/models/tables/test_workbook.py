@@ -1,4 +1,5 @@
 import datetime
+import subprocess
 
 import pytest
 import xlsxwriter
@@ -9,6 +10,7 @@ from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.tables.files import read_whole
 from rowcast.models.tables.matrix import MatrixReader
+from tests.processes import ROWCAST
 
 COLUMNS = [Column(name="area", optional=True), Column(name="code", optional=True)]
 MATCHER = Matcher(COLUMNS)
@@ -81,3 +83,20 @@ def test_a_cell_that_calamine_panics_on_is_no_traceback(tmp_path):
         add_table(book, "Flats", [1, 1]).write("A2", -1e20, book.add_format({"num_format": "[h]:mm:ss"}))
     with pytest.raises(InvalidInputError, match=r"book\.xlsx cannot be read as a table"):
         read_whole(path, MATCHER, None)
+
+
+def test_a_stray_cell_is_found_before_it_costs_memory(store, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        add_table(book, "Flats", [1, 1]).write("ZZ100000", "x")
+    capped = ("sh", "-c", 'ulimit -d 1000000 && exec "$@"', "sh", ROWCAST, "predict", "rent", path, "--store", store)
+    done = subprocess.run(capped, capture_output=True, text=True)
+    assert done.returncode == 1 and "reaches as far as ZZ100000. Delete any stray cell" in done.stderr
+
+
+def test_far_cells_that_are_only_formatted_or_hidden_do_no_harm(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        add_table(book, "Flats", [1, 1]).write_blank("ZZ100000", None, book.add_format({"bold": True}))
+        hidden = add_table(book, "Old", [2, 2])
+        hidden.write("ZZ100000", "x")
+        hidden.hide()
+    assert list(read_whole(path, MATCHER, None).columns[0]) == ["1"]

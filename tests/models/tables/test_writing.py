@@ -5,6 +5,7 @@ import zipfile
 
 import polars as pl
 import pytest
+import python_calamine
 from python_calamine import CalamineWorkbook
 
 from rowcast.models.errors import RefusedError
@@ -92,3 +93,11 @@ def test_a_text_too_long_for_xlsx_is_refused_rather_than_cut(tmp_path):
     with pytest.raises(RefusedError, match="too long"):
         write(tmp_path / "out.xlsx", pl.DataFrame({"note": ["x" * 40_000], "price": [1.0]}))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Decimal(38, 0)])
+def test_long_ids_keep_their_digits_in_xlsx(tmp_path, dtype):
+    ids = [1234567890123456789, -1234567890123456, 999_999_999_999_999, 0]
+    write(path := tmp_path / "out.xlsx", pl.DataFrame({"id": pl.Series(ids).cast(dtype)}))
+    rows = python_calamine.CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert [cell for (cell,) in rows[1:]] == [str(ids[0]), str(ids[1]), ids[2], 0]
