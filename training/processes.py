@@ -1,7 +1,11 @@
 """Runs fits side by side, and leaves the calling process as it found it."""
 
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
@@ -10,7 +14,11 @@ import joblib
 import torch
 from threadpoolctl import threadpool_limits
 
+from rowcast.models.errors import RefusedError
+
 Result = TypeVar("Result")
+
+_WATCH_SECONDS = 0.2
 
 
 def side_by_side(work: Callable[..., Result], calls: Iterable[tuple[Any, ...]], jobs: int) -> Iterator[Result]:
@@ -23,11 +31,30 @@ def side_by_side(work: Callable[..., Result], calls: Iterable[tuple[Any, ...]], 
     resource_tracker.ensure_running()  # If joblib started the tracker, that would lift the block.
     blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
+        parallel = joblib.Parallel(
+            jobs, return_as="generator", batch_size=1, initializer=_end_with, initargs=[os.getpid()]
+        )
         results: Iterator[Result] = parallel(joblib.delayed(work)(*arguments) for arguments in calls)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
-    return results
+    try:
+        yield from results
+    except (BrokenExecutor, MemoryError):
+        raise RefusedError(
+            "A training process was killed or ran out of memory, and nothing was stored. Free some memory, or use "
+            "fewer processes with LOKY_MAX_CPU_COUNT=1."
+        ) from None
+
+
+def _end_with(parent: int) -> None:
+    """Has a worker end as soon as its parent has, however that came about. joblib's would work on for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`rowcast train`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -50,6 +51,8 @@ def train(
     rowcast train artifacts/wine/recipe-1.toml           an edited recipe
     """
     cpu_tuning.tune()
+    # If this process is killed, joblib's tracker cleans up after it, and would warn of each thing that it removes.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     from rowcast.models.store.store import Store
     from rowcast.workflows.training import prepare, train_version
     from rowcast.workflows.training_options import Options
