@@ -44,7 +44,8 @@ RUN pip install --only-binary :all: --constraint /opt/lock.txt --requirement /op
 COPY --from=package /package /opt/venv
 COPY --from=train --chown=10001:10001 /store /store
 USER 10001:10001
-ENV ROWCAST_DEVICE=cuda
+# The image has no C compiler, which torch would need for the kernels that it compiles as it runs.
+ENV ROWCAST_DEVICE=cuda TORCH_DISABLE_NATIVE_JIT=1
 
 FROM base AS serve
 COPY --from=package /package /opt/venv

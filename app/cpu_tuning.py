@@ -1,4 +1,4 @@
-"""Fits the native libraries under numpy and polars to this process. Call `tune` before importing them."""
+"""Fits the native libraries under numpy, polars and torch to this process. Call `tune` before importing them."""
 
 import contextlib
 import ctypes
@@ -29,10 +29,12 @@ def available_cpus() -> int:
 
 
 def tune(processes: int = 1) -> None:
-    """Shares the available CPUs out among the thread pools of so many processes, and tunes the allocator."""
+    """Shares the available CPUs out among the thread pools of so many processes, and sets up torch and glibc."""
     threads = max(1, available_cpus() // processes)
     for variable in _THREAD_VARIABLES:
         os.environ.setdefault(variable, str(threads))
+    # On CUDA, torch otherwise compiles a kernel for some of our products, which fails where there is no C compiler.
+    os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
 
     # glibc hands each large array back to the kernel, and faulting it in again costs more than the arithmetic.
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):

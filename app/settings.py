@@ -31,7 +31,7 @@ class Settings(BaseSettings):
     fast_lane: bool = True
 
     device: str = "cpu"
-    gpu_min_rows: NonNegativeInt = 2048
+    gpu_min_rows: NonNegativeInt | None = None  # By default it is measured for each strategy.
 
     max_body_bytes: PositiveInt = 32 * MIB
     max_rows: PositiveInt = 250_000

@@ -1,6 +1,6 @@
 """Rows per second by batch size, CPU against CUDA, copies included: `make bench-gpu`.
 
-It ends with the smallest batch from which the GPU wins, which is the value for ROWCAST_GPU_MIN_ROWS.
+It ends with the smallest batch from which the GPU wins, which a server measures more roughly as it starts.
 """
 
 import argparse
@@ -42,7 +42,8 @@ def main() -> None:
             gpu = Model(cpu.name, 0, cpu.manifest, cpu.parts, device.torch_device(name))
             wins_from = None
             for size in SIZES:
-                x = np.random.default_rng(0).choice(dataset.rows.x, size)
+                # A model turns its rows to this order before it runs them.
+                x = np.asfortranarray(np.random.default_rng(0).choice(dataset.rows.x, size))
                 on_cpu, on_gpu = (rows_per_second(model, strategy, x) for model in (cpu, gpu))
                 print(f"| {cpu.name} | {strategy} | {size:,} | {on_cpu:,.0f} | {on_gpu:,.0f} | {on_gpu / on_cpu:.2f} |")
                 wins_from = (wins_from or size) if on_gpu > on_cpu else None

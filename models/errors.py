@@ -72,6 +72,12 @@ class TooLargeError(RowcastError):
     status = 413
 
 
+class UnsupportedEncodingError(RowcastError):
+    """A body is packed in a way that cannot be unpacked."""
+
+    status = 415
+
+
 class UnauthorizedError(RowcastError):
     """The API key is missing or wrong."""
 

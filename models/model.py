@@ -1,5 +1,6 @@
 """A version in memory: it checks a matrix of rows, and answers it by any of its strategies."""
 
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -18,12 +19,9 @@ from rowcast.models.interval import HalfWidth
 from rowcast.models.manifest import Manifest
 from rowcast.models.parts import Part
 from rowcast.models.predictors import build_predictors
-from rowcast.models.predictors.base import Outputs, Predictor
+from rowcast.models.predictors.base import Outputs
+from rowcast.models.runner import Runner
 from rowcast.models.shapley import Shapley
-
-# A predictor this cheap holds so little for each row that larger blocks still fit in the cache, and are quicker.
-_LIGHT_COST = 200
-_LIGHT_BLOCKS = 64
 
 # What it costs to move a row and each of its features through memory, counted as multiply-adds.
 _ROW_COST = 500
@@ -38,7 +36,7 @@ class Model:
         version: The version's number, or 0 if it has not been published.
         manifest: Its features, target and strategies.
         parts: What was fitted for each strategy.
-        gpu: Where batches of `gpu.min_rows` or more are run. All others run on the CPU.
+        gpu: Where large batches are run. All others run on the CPU.
     """
 
     def __init__(
@@ -53,7 +51,6 @@ class Model:
         self.version = version
         self.manifest = manifest
         self.parts = parts
-        self.gpu = gpu
 
         self.features = manifest.features
         self.names = tuple(feature.name for feature in self.features)
@@ -65,7 +62,9 @@ class Model:
         self._takes_blanks = any(feature.optional for feature in self.features)
 
         self.predictors = build_predictors(manifest, parts, CPU)
-        self._gpu_predictors = build_predictors(manifest, parts, gpu) if gpu else {}
+        self.runners = {strategy: Runner(predictor) for strategy, predictor in self.predictors.items()}
+        if gpu:
+            self._use_gpu(gpu)
 
         self.target = target = manifest.target
         self._classes = target.classes
@@ -114,7 +113,7 @@ class Model:
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
         out_of_range = self._screen(x)
         filled = self.fill(x) if self._takes_blanks else x
-        outputs = self.run(filled, strategy)
+        outputs = self.runners[strategy].run(filled)
 
         answer: Answer = {}
         if "value" in outputs:
@@ -141,12 +140,13 @@ class Model:
 
     def run(self, x: Floats, strategy: str) -> Outputs:
         """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
-        if self.gpu and len(x) >= self.gpu.min_rows:
-            return _run_in_blocks(self._gpu_predictors[strategy], self.gpu, x)
-        predictor = self.predictors[strategy]
-        if len(x) <= CPU.block_rows:
-            return predictor.predict(x)
-        return _run_in_blocks(predictor, CPU, x)
+        return self.runners[strategy].run(x)
+
+    def rows_without_gpu(self, strategy: str, explain: bool) -> int:
+        """The most rows that `predict` is sure to answer by the CPU alone."""
+        predictions_per_row = self._shapley.steps if explain else 1
+        smallest_for_gpu = min(self.runners[strategy].gpu_min_rows, sys.maxsize)
+        return int(smallest_for_gpu - 1) // predictions_per_row
 
     def bounded(self, value: Floats) -> Floats:
         """The numbers, kept within what the target can be."""
@@ -156,6 +156,13 @@ class Model:
         """Roughly the multiply-adds that a row takes."""
         once = self.predictors[strategy].cost + _ROW_COST + _FEATURE_COST * len(self.names)
         return once * self._shapley.steps if explain else once
+
+    def _use_gpu(self, gpu: Device) -> None:
+        try:
+            for strategy, predictor in build_predictors(self.manifest, self.parts, gpu).items():
+                self.runners[strategy].use_gpu(gpu, predictor, self.typical)
+        except Exception as error:
+            gpu.on_failure(error)
 
     def _screen(self, x: Floats) -> Coded:
         """Refuses impossible values, and names each row's features that are out of range."""
@@ -208,17 +215,3 @@ def _limiter(apply: np.ufunc, limit: float | None) -> Callable[[Floats], Floats]
         return np.asarray
     as_array = np.array(limit)  # numpy would convert a float at every call.
     return lambda value: apply(value, as_array)
-
-
-def _run_in_blocks(predictor: Predictor, device: Device, x: Floats) -> Outputs:
-    size = device.block_rows
-    if predictor.cost <= _LIGHT_COST:
-        size *= _LIGHT_BLOCKS
-    # An empty matrix is one block too, so that the outputs have their keys and shapes.
-    starts = range(0, len(x) or 1, size)
-    blocks = [predictor.predict(device.put(x[start : start + size])) for start in starts]
-    outputs = {}
-    for name in blocks[0]:
-        pieces = [device.get(block[name]) for block in blocks]
-        outputs[name] = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-    return outputs

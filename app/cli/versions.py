@@ -54,16 +54,24 @@ def remove(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
-    """Delete a version that is not live, or a whole model."""
+    """Delete a version that is not live, or a whole model. Running servers follow within 2 s."""
+    from rowcast.models.columns.names import suggestion
     from rowcast.models.store.store import Store
 
     models = Store(store)
     doomed = ", ".join(map(str, models.removable(name, version)))
-    what = f"{name} version {version}" if version else f"{name} and all its versions ({doomed})"
-    if not yes and not _confirm(f"Delete {what} for good?"):
+    if doomed:
+        what = f"{name} version {version}" if version else f"{name} and all its versions ({doomed})"
+        question = f"Delete {what} for good?"
+        outcome = f"Removed {what}."
+    else:
+        say(f"The store {store} holds no model {name!r}.{suggestion(name, models.names())}")
+        question = f"Have servers that still hold {name} stop serving it?"
+        outcome = f"Servers that still hold {name} will stop serving it."
+    if not yes and not _confirm(question):
         raise RefusedError("Nothing was removed. To remove without being asked, add --yes.")
     models.remove(name, version)
-    say(f"Removed {what}.")
+    say(outcome)
 
 
 def show_version(store: "Store", name: str, version: int) -> None:

@@ -15,12 +15,13 @@ class Budget:
         self._used = 0
         self._lock = Lock()
 
-    def take(self, amount: int) -> int:
-        """Returns the amount, which must be given back later, or raises OverloadedError."""
+    def take(self, amount: int, held: int = 0) -> int:
+        """Raises a job's share from what it has `held` to `amount`, and returns that. It may raise OverloadedError."""
         with self._lock:
-            if self._used and self._used + amount > self._size:
+            others = self._used - held
+            if others and others + amount > self._size:
                 raise OverloadedError("The server is busy. Try again in a second.")
-            self._used += amount
+            self._used = others + amount
         return amount
 
     def give_back(self, amount: int) -> None:

@@ -13,7 +13,7 @@ from rowcast.models.errors import OverloadedError, StalledError
 
 _SMALL_BYTES = 16 * 1024
 _OVERHEAD_BYTES = 4096  # What a job holds besides its body.
-_SLOWEST_BYTES_PER_SECOND = 64 * 1024
+SLOWEST_BYTES_PER_SECOND = 64 * 1024
 
 Deliver = Callable[["Job", Output], None]
 Read = Callable[[bytes], Rows]
@@ -34,39 +34,47 @@ class Job(msgspec.Struct):
     pieces: list[bytes]
     size: int = 0
     rows: Rows = Rows(b"", 0)
-    reserved: int = -1  # The body size that `held_bytes` covers.
     held_bytes: int = 0
     held_rows: int = 0
+    paid_for: int = 0  # The size of body that `held_bytes` covers.
 
-    def reserve(self, size: int) -> None:
+    def receive(self, piece: bytes) -> None:
+        """Adds a piece of the body, or raises TooLargeError or OverloadedError."""
+        self.pieces.append(piece)
+        self.size += len(piece)
+        if self.size == self.paid_for:
+            return  # A small body is whole.
+        if self.size > self.paid_for:
+            self.pay_for(self.size)
+        # The time allowed runs from when these bytes were due, so that a trickle cannot hold its room for ever.
+        due = self.started + self.size / SLOWEST_BYTES_PER_SECOND
+        self.deadline = min(monotonic(), due) + self.limits.stall_seconds
+
+    def pay_as_it_comes(self) -> None:
+        """Gives back the room for a body that has yet to come. It is taken again piece by piece."""
+        self.held_bytes = self.size_class.bytes.take(_OVERHEAD_BYTES, self.held_bytes)
+        self.paid_for = 0
+
+    def discard(self) -> None:
+        """Forgets a body that has been refused halfway."""
+        self.pieces.clear()
+        self.release()
+
+    def pay_for(self, size: int) -> None:
         """Takes room for a body of this size, or raises TooLargeError or OverloadedError."""
         limits = self.limits
         if size > limits.max_body_bytes:
             raise body_too_large(limits.max_body_bytes)
-        if self.held_bytes:
-            self.release()
         charge = size + _OVERHEAD_BYTES
         if self.unpack:
             # Its real size is unknown until it is unpacked.
             guess = min(10 * size + MIB // 4, limits.max_body_bytes)
             charge = max(charge, guess)
+        if (self.unpack or size > _SMALL_BYTES) and self.size_class is limits.small:
+            self.release()
             self.size_class = limits.large
-        elif size > _SMALL_BYTES:
-            self.size_class = limits.large
-        self.held_bytes = self.size_class.bytes.take(charge)
-        self.reserved = size
-
-    def receive(self, piece: bytes) -> None:
-        """Adds a piece of the body. If that outgrows its reservation, it may raise as `reserve` does."""
-        self.pieces.append(piece)
-        self.size += len(piece)
-        if self.size == self.reserved:
-            return
-        if self.size > self.reserved:
-            self.reserve(self.size)
-        # The time allowed runs from when these bytes were due, so that a trickle cannot hold its room for ever.
-        due = self.started + self.size / _SLOWEST_BYTES_PER_SECOND
-        self.deadline = min(monotonic(), due) + self.limits.stall_seconds
+        self.held_bytes = self.size_class.bytes.take(charge, self.held_bytes)
+        self.paid_for = size
 
     def decode(self) -> Output | None:
         """Turns the whole body into `rows`, or gives the output that refuses it."""
@@ -76,10 +84,10 @@ class Job(msgspec.Struct):
             if self.unpack:
                 body = self.unpack(body, self.limits.max_body_bytes)
                 if len(body) > self.held_bytes:
-                    self.release()
-                    self.held_bytes = self.size_class.bytes.take(len(body))
+                    self.held_bytes = self.size_class.bytes.take(len(body), self.held_bytes)
             rows = self.read(body)
-            self.plan = self.plan.for_rows(rows)
+            if rows.options or self.plan.explain:
+                self.plan = self.plan.for_rows(rows)
             self.rows = rows
         except BaseException as error:  # A panic in a Rust library is no Exception, and its caller too needs a reply.
             return self.refusal(error)

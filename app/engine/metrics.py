@@ -1,82 +1,93 @@
-"""Prometheus metrics. Labels come from the store, never from a caller.
+"""What a worker counts. Labels come from the store, never from a caller.
 
-With several workers, PROMETHEUS_MULTIPROC_DIR must name an empty folder before this module is imported.
+Every series is made, at zero, as soon as its version is loaded: Prometheus cannot see the first increase of a series
+that did not exist.
 """
 
-import os
+import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cache
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
-from prometheus_client.registry import Collector
 
-from rowcast.app.engine.histogram import BatchHistogram
+from rowcast.app.engine.tally import Tally
 from rowcast.models.answer import Coded
 from rowcast.models.model import Model
 
-disable_created_metrics()  # type: ignore[no-untyped-call]
 
-_REGISTRY = CollectorRegistry()
-_LABELS = ["model", "version", "strategy"]
-_REQUESTS = Counter(
-    "rowcast_requests",
-    "Prediction requests answered.",
-    [*_LABELS, "status"],
-    registry=_REGISTRY,
+class Family(NamedTuple):
+    """A metric. A tally's key is its name and its labels' values, and for a histogram then a bound or SUM."""
+
+    name: str
+    documentation: str
+    labels: tuple[str, ...]
+    bounds: tuple[float, ...] = ()  # Only a histogram has them.
+
+
+SUM = "sum"
+_LABELS = ("model", "version", "strategy")
+_SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, math.inf)
+_SIZES = (*(4**power for power in range(10)), math.inf)
+_STATUSES = (200, 400, 401, 404, 408, 413, 415, 422, 500, 503)
+
+REQUESTS = Family("rowcast_requests", "Prediction requests answered.", (*_LABELS, "status"))
+ROWS = Family("rowcast_rows", "Rows predicted.", _LABELS)
+OUT_OF_RANGE = Family("rowcast_out_of_range", "Values outside what training saw.", ("model", "version", "feature"))
+GPU_FAILURES = Family("rowcast_gpu_failures", "Calls of the GPU that failed, and were left to the CPU.", ())
+LATENCY = Family(
+    "rowcast_request_duration_seconds", "From a prediction request's headers to its answer.", _LABELS, _SECONDS
 )
-_ROWS = Counter(
-    "rowcast_rows",
-    "Rows predicted.",
-    _LABELS,
-    registry=_REGISTRY,
-)
-_OUT_OF_RANGE = Counter(
-    "rowcast_out_of_range",
-    "Values outside what training saw.",
-    ["model", "version", "feature"],
-    registry=_REGISTRY,
-)
-_LATENCY = BatchHistogram(
-    "rowcast_request_duration_seconds",
-    "From a prediction request's headers to its answer.",
-    _LABELS,
-    bounds=[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
-    registry=_REGISTRY,
-)
-_BATCH_ROWS = Histogram(
-    "rowcast_batch_rows",
-    "Rows per batch.",
-    _LABELS,
-    buckets=[4**power for power in range(10)],
-    registry=_REGISTRY,
-)
+BATCH_ROWS = Family("rowcast_batch_rows", "Rows per batch.", _LABELS, _SIZES)
+FAMILIES = (REQUESTS, ROWS, OUT_OF_RANGE, GPU_FAILURES, LATENCY, BATCH_ROWS)
+
+_FROM_THREADS = Lock()  # It guards the counts that threads add to. All others are added to on the event loop.
+
+
+class Histogram:
+    def __init__(self, tally: Tally, family: Family, labels: tuple[str, ...]) -> None:
+        self._values = tally.values
+        self._bounds = family.bounds
+        self._buckets = [tally.cell((family.name, *labels, str(bound))) for bound in family.bounds]
+        self._sum = tally.cell((family.name, *labels, SUM))
+
+    def observe(self, numbers: list[float]) -> None:
+        """It sorts the list, so that each bucket is added to once, however many numbers fall in it."""
+        numbers.sort()
+        counted = 0
+        while counted < len(numbers):
+            bucket = bisect_left(self._bounds, numbers[counted])
+            within = bisect_right(numbers, self._bounds[bucket])
+            self._values[self._buckets[bucket]] += within - counted
+            counted = within
+        self._values[self._sum] += sum(numbers)
 
 
 class Meters:
-    """The series of one model, version and strategy. All three are empty if a request named none that exists."""
+    """The series of one version and strategy. Without a model, they are those of requests that named none."""
 
-    def __init__(self, model: str = "", version: str = "", strategy: str = "") -> None:
-        labels = (model, version, strategy)
-        self._requests = cache(lambda status: _REQUESTS.labels(*labels, status))
-        self._out_of_range = cache(lambda feature: _OUT_OF_RANGE.labels(model, version, feature))
-        self._latency = _LATENCY.labels(*labels)
-        self._rows = _ROWS.labels(*labels)
-        self._batch_rows = _BATCH_ROWS.labels(*labels)
+    def __init__(self, tally: Tally, model: Model | None = None, strategy: str = "") -> None:
+        version = (model.name, str(model.version)) if model else ("", "")
+        labels = (*version, strategy)
+        features = model.names if model else ()
+        self._values = tally.values
+        self._requests = {status: tally.cell((REQUESTS.name, *labels, str(status))) for status in _STATUSES}
+        self._rows = tally.cell((ROWS.name, *labels))
+        self._out_of_range = {name: tally.cell((OUT_OF_RANGE.name, *version, name)) for name in features}
+        self._latency = Histogram(tally, LATENCY, labels)
+        self._batch_rows = Histogram(tally, BATCH_ROWS, labels)
 
     def answered(self, statuses: list[int]) -> None:
         for status in set(statuses):
-            self._requests(status).inc(statuses.count(status))
+            self._values[self._requests[status]] += statuses.count(status)
 
     def batch(self, seconds: list[float], rows: int) -> None:
         """Only admitted requests are timed. If the others were, overload would seem to make the server faster."""
-        self._latency.observe_all(seconds)
+        self._latency.observe(seconds)
         if rows:
-            self._rows.inc(rows)
-            self._batch_rows.observe(rows)
+            self._values[self._rows] += rows
+            self._batch_rows.observe([rows])
 
     def out_of_range(self, column: Coded) -> None:
         """Counts the features that an answer's `out_of_range` names."""
@@ -85,27 +96,17 @@ class Meters:
         for features, rows in zip(column.values, rows_by_code, strict=True):
             for feature in features:
                 rows_by_feature[feature] += rows
-        for feature, rows in rows_by_feature.items():
-            self._out_of_range(feature).inc(rows)
+        with _FROM_THREADS:
+            for feature, rows in rows_by_feature.items():
+                self._values[self._out_of_range[feature]] += rows
 
 
-class _Scrape(Collector):
-    def __init__(self, live: Mapping[str, Model]) -> None:
-        self._live = live
-
-    def collect(self) -> Iterator[Metric]:
-        source: Collector = _REGISTRY
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            source = MultiProcessCollector(None)  # type: ignore[no-untyped-call]
-        for metric in source.collect():
-            yield _LATENCY.convert(metric) if metric.name == _LATENCY.counter_name else metric
-
-        versions = GaugeMetricFamily("rowcast_live_version", "The version being served.", labels=["model"])
-        for name, model in self._live.items():
-            versions.add_metric([name], model.version)
-        yield versions
+def export_zeros(tally: Tally, model: Model) -> None:
+    for strategy in model.predictors:
+        Meters(tally, model, strategy)
 
 
-def scrape(live: Mapping[str, Model]) -> bytes:
-    """The metrics of all workers, in Prometheus' text format."""
-    return generate_latest(_Scrape(live))
+def count_gpu_failures(tally: Tally, count: int) -> None:
+    cell = tally.cell((GPU_FAILURES.name,))
+    with _FROM_THREADS:
+        tally.values[cell] += count

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rowcast.app.engine.metrics import Meters
+from rowcast.app.engine.tally import Tally
 from rowcast.app.formats.base import Options, Output, Reader, Rows, Writer, stack
 from rowcast.app.settings import Settings
 from rowcast.models.answer import Coded
@@ -36,12 +37,13 @@ class Plan:
     writer: Writer
     write_error: ErrorWriter
     settings: Settings
+    tally: Tally
     _variants: dict[tuple[str, bool], "Plan"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         model = self.model
         settings = self.settings
-        self.meters = Meters(model.name, str(model.version), self.strategy)
+        self.meters = Meters(self.tally, model, self.strategy)
 
         work = model.work(self.strategy, self.explain)
         self.max_explain_rows = max(1, settings.max_explain_rows * _EXPLAIN_WORK // max(work, _EXPLAIN_WORK))
@@ -50,9 +52,8 @@ class Plan:
             # A full request with explanations then weighs as much as a full one without.
             self.row_weight = max(1, settings.max_rows // self.max_explain_rows)
         self.loop_rows = _LOOP_WORK // (work + _ROW_WORK * self.row_weight)
-        if model.gpu:
-            # Waiting for the GPU would hold the loop.
-            self.loop_rows = min(self.loop_rows, model.gpu.min_rows // self.row_weight - 1)
+        # Waiting for the GPU would hold the loop.
+        self.loop_rows = min(self.loop_rows, model.rows_without_gpu(self.strategy, self.explain))
 
     def for_rows(self, rows: Rows) -> "Plan":
         """The plan that answers these rows. It is another one if their body names its own strategy."""

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from rowcast.app.engine.gpu import log_thresholds, open_gpu
+from rowcast.app.engine.metrics import export_zeros
+from rowcast.app.engine.tally import Tally
 from rowcast.app.logs import log
 from rowcast.app.settings import Settings
-from rowcast.models import device
 from rowcast.models.errors import NotFoundError, RowcastError
 from rowcast.models.model import Model
 from rowcast.models.store import artifact
@@ -31,18 +33,23 @@ class Registry:
     `on_change` is called whenever `get` may no longer give a model that it gave before.
     """
 
-    def __init__(self, settings: Settings, on_change: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, settings: Settings, tally: Tally, on_change: Callable[[], None] = lambda: None) -> None:
         self.store = Store(settings.store)
+        self._tally = tally
         self._on_change = on_change
         self._max_pinned = settings.max_pinned_versions
-        device_name = device.resolve(settings.device)
-        self._gpu = None if device_name == "cpu" else device.torch_device(device_name, settings.gpu_min_rows)
+        self._gpu = open_gpu(settings, tally)
         self._stamps: WeakKeyDictionary[Model, _Stamp] = WeakKeyDictionary()
         self._pinned: dict[tuple[str, int], Model] = {}
         self._loading = asyncio.Lock()
         self._complaints: set[str] = set()
-        # This is replaced whole and never changed, so that other threads may read it.
-        self.live = {name: self._load(name, None) for name in self.store.require_names()}
+
+        names = self.store.require_names()
+        # If no model has a live version, loading one of them says how to mend that.
+        servable = [name for name in names if self.store.has_live(name)] or names
+        # These two are replaced whole and never changed, so that other threads may read them.
+        self.live = {name: self._load(name, None) for name in servable}
+        self.faulty: frozenset[str] = frozenset()  # The live models that the store no longer holds as it should.
 
     async def get(self, name: str, version: int | None) -> Model:
         """A version, by default the live one. Raises NotFoundError or DamagedVersionError."""
@@ -73,60 +80,76 @@ class Registry:
     async def follow_store(self) -> None:
         """Runs until it is cancelled."""
         while True:
-            await asyncio.sleep(POLL_SECONDS)
-            live, gone = await asyncio.to_thread(self._read_store, list(self._pinned.values()))
-            if live != self.live or gone:
+            live, outdated = await asyncio.to_thread(self._read_store, list(self._pinned.values()))
+            if live != self.live or outdated:
                 self.live = live
-                self._pinned = {key: model for key, model in self._pinned.items() if model not in gone}
+                self._pinned = {key: model for key, model in self._pinned.items() if model not in outdated}
                 self._on_change()
+            await asyncio.sleep(POLL_SECONDS)
 
     def _read_store(self, pinned: list[Model]) -> tuple[dict[str, Model], list[Model]]:
-        """The live models that the store asks for now, and the pinned ones that it has dropped."""
+        """The live models that the store asks for now, and the pinned ones that it has dropped or replaced."""
         live = dict(self.live)
-        gone = []
+        outdated = []
         complaints = set()
         try:
             names = {*live, *self.store.names()}
-            gone = [model for model in pinned if self._is_gone(model)]
+            strays = [name for name in self.store.strays() if name not in live]
+            complaints |= {f"{name!r} in the store is no model, and is skipped" for name in strays}
+            outdated = [model for model in pinned if self._is_outdated(model)]
         except OSError as error:
             names = set(live)
             complaints.add(f"New models cannot be looked for: {error}")
+
+        faults = {}
         for name in sorted(names):
             try:
                 self._update(live, name)
             except NotFoundError:
-                complaints.add(f"{name} has vanished from the store; the loaded version keeps serving")
+                faults[name] = f"{name} has vanished from the store"
             except Exception as error:  # Whatever is wrong with one model, the others must still be followed.
                 reason = error if isinstance(error, RowcastError | OSError) else repr(error)
-                complaints.add(f"{name} is left as it was: {reason}")
+                faults[name] = f"{name} is left as it was: {reason}"
+        for name, fault in faults.items():
+            if name in live:
+                complaints.add(f"{fault} (version {live[name].version} keeps serving)")
+            else:
+                complaints.add(f"{fault} (it is not served)")
+        self.faulty = frozenset(faults)
 
         # A complaint is logged when it arises, and not again at every poll.
-        for complaint in complaints - self._complaints:
-            log.error("%s", complaint)
+        for complaint in sorted(complaints - self._complaints):
+            log.warning("%s", complaint)
         self._complaints = complaints
-        return live, gone
+        return live, outdated
 
     def _update(self, live: dict[str, Model], name: str) -> None:
-        served = live.get(name)
-        if served is None:
-            has_news = self.store.has_live(name)
-        elif not self.store.has_live(name) and self._is_gone(served):
-            del live[name]
-            log.info("%s was removed", name)
+        """Only `rowcast remove` unloads a model. Missing files may be those of a store that is being copied."""
+        if self.store.is_withdrawn(name):
+            if live.pop(name, None):
+                log.info("%s was removed", name)
             return
-        else:
-            has_news = _stamp(self.store.folder(name)) != self._stamps[served]
-        if has_news:
+        served = live.get(name)
+        if served is None or _stamp(self.store.folder(name)) != self._stamps[served]:
             live[name] = self._load(name, None)
             log.info("%s version %d is live", name, live[name].version)
 
-    def _is_gone(self, model: Model) -> bool:
-        """Whether it was removed on purpose, or replaced in a store made anew. A store that has vanished is neither."""
-        if model.version in self.store.removed(model.name):
-            return True
+    def _is_outdated(self, model: Model) -> bool:
+        """Whether a pinned version was removed on purpose, or a whole other one has taken its number."""
         when_loaded = self._stamps[model]
         now = _stamp(when_loaded.folder)
-        return now is not None and now != when_loaded
+        if now is None:
+            return self.store.is_withdrawn(model.name) or model.version in self.store.removed(model.name)
+        if now == when_loaded:
+            return False
+        try:
+            in_store = self.store.load(model.name, model.version)
+        except RowcastError:
+            return False  # It may still be being copied.
+        if in_store.manifest != model.manifest:
+            return True
+        self._stamps[model] = now
+        return False
 
     def _load(self, name: str, version: int | None) -> Model:
         folder = self.store.folder(name, version)
@@ -134,6 +157,9 @@ class Registry:
         stamp = _stamp(folder) or _Stamp(folder)
         model = artifact.read_model(folder, name, int(folder.name), self._gpu)
         self._stamps[model] = stamp
+        export_zeros(self._tally, model)
+        if self._gpu:
+            log_thresholds(model)
         return model
 
 

@@ -10,6 +10,7 @@ from rowcast.app.engine.metrics import Meters
 from rowcast.app.engine.plan import Plan
 from rowcast.app.engine.registry import Registry
 from rowcast.app.engine.scheduler import Scheduler
+from rowcast.app.engine.tally import Tally
 from rowcast.app.settings import Settings
 from rowcast.models.model import Model
 
@@ -29,12 +30,13 @@ class Service:
     5. calls `job.release` once that has been sent, or the caller has gone.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, tally: Tally) -> None:
+        self.tally = tally
         self.limits = Limits(settings)
         self.scheduler = Scheduler(self.limits.small, has_siblings=settings.workers > 1)
         self.plans: dict[Hashable, Plan] = {}
-        self.registry = Registry(settings, on_change=self.plans.clear)
-        self._unplanned = Meters()
+        self.registry = Registry(settings, tally, on_change=self.plans.clear)
+        self._unplanned = Meters(tally)
 
     async def plan(self, key: Hashable, name: str, version: int | None, build: Callable[[Model], Plan]) -> Plan:
         """Builds the plan for a version, by default the live one, and keeps it under `key` until the store changes."""
@@ -56,7 +58,10 @@ class Service:
         limits = self.limits
         now = monotonic()
         job = Job(plan, read, unpack, deliver, limits, limits.small, now, now + limits.stall_seconds, [])
-        job.reserve(size)
+        job.pay_for(size)
+        if job.size_class is limits.large:
+            # There is room for it now. But holding that would let a few slow uploads take the whole budget.
+            job.pay_as_it_comes()
         return job
 
     def count_turned_away(self, plan: Plan | None, status: int) -> None:

@@ -12,6 +12,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from rowcast.app.engine.tally import Tally
 from rowcast.app.http.dialects import NATIVE, OPEN_INFERENCE, Dialect
 from rowcast.app.http.endpoints import catalog, docs, open_inference, operations
 from rowcast.app.http.endpoints.predict import PredictEndpoint
@@ -21,9 +22,9 @@ from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, Problem, RowcastError
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, tally: Tally | None = None) -> FastAPI:
     """The app, with every live version loaded. Raises RowcastError if the store cannot be served."""
-    gateway = Gateway(settings)
+    gateway = Gateway(settings, tally or Tally())
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from starlette.types import Scope
 
 from rowcast.app.engine.plan import Plan
+from rowcast.app.engine.tally import Tally
 from rowcast.app.formats.base import BodyLimits, Reader, Writer
 from rowcast.app.formats.tensor.reader import TensorReader
 from rowcast.app.formats.tensor.writer import TensorWriter
@@ -26,11 +27,13 @@ class Dialect:
     def query(self, scope: Scope) -> Query:
         return parse_query(scope["query_string"])
 
-    def plan(self, model: Model, query: Query, headers: Mapping[bytes, bytes], settings: Settings) -> Plan:
+    def plan(
+        self, model: Model, query: Query, headers: Mapping[bytes, bytes], settings: Settings, tally: Tally
+    ) -> Plan:
         limits = BodyLimits(_max_rows(model, settings.max_rows), settings.max_body_bytes)
         reader, writer = self._formats(model, query, headers, limits)
         strategy = model.strategy(query.strategy)
-        return Plan(model, strategy, query.explain, reader, writer, self.errors.write, settings)
+        return Plan(model, strategy, query.explain, reader, writer, self.errors.write, settings, tally)
 
     def _formats(
         self,

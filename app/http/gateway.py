@@ -7,9 +7,10 @@ from functools import partial
 from rowcast.app.engine.job import Deliver, Job, Read, Unpack
 from rowcast.app.engine.plan import Plan
 from rowcast.app.engine.service import Service
+from rowcast.app.engine.tally import Tally
 from rowcast.app.formats.base import Rows
 from rowcast.app.formats.tensor.reader import TensorReader
-from rowcast.app.http.compression import decompress
+from rowcast.app.http.compression import unpacker
 from rowcast.app.http.replies import JSON_LENGTH
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, UnauthorizedError
@@ -30,9 +31,9 @@ class Gateway:
         traced: FastAPI has recorded telemetry of a prediction, so no request may go round it.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, tally: Tally) -> None:
         self.settings = settings
-        self.service = Service(settings)
+        self.service = Service(settings, tally)
         self.registry = self.service.registry
         self.draining = False
         self.traced = False
@@ -53,7 +54,7 @@ class Gateway:
             read = partial(_read_binary_tensors, plan.reader, headers[JSON_LENGTH])
         unpack: Unpack | None = None
         if b"content-encoding" in headers:
-            unpack = partial(decompress, headers[b"content-encoding"])
+            unpack = unpacker(headers[b"content-encoding"])
         return self.service.admit(plan, size, read, unpack, deliver)
 
 

@@ -1,5 +1,6 @@
 """Which formats a request's Content-Type and Accept ask for."""
 
+import contextlib
 from collections.abc import Mapping
 
 from rowcast.app.formats.base import ARROW, CSV, JSON, BodyLimits, Reader, Writer
@@ -7,6 +8,7 @@ from rowcast.app.formats.json.reader import JsonReader
 from rowcast.app.formats.json.writer import JsonWriter
 from rowcast.models.model import Model
 
+_FORMATS = (JSON, CSV, ARROW)
 _MAX_ACCEPTED = 32
 
 
@@ -50,13 +52,22 @@ def _media_type(header: bytes) -> tuple[str, dict[str, str]]:
 
 
 def _favourite(accept: bytes, sent: str) -> str:
-    """The caller's favourite among our formats. In a tie, it is the one that the caller sent."""
-    weights = {sent: 0.0}
+    """The caller's favourite among our formats. If it accepts none of them, it is the one that it sent."""
+    weights: dict[str, float] = {}
     for entry in accept.split(b",")[:_MAX_ACCEPTED]:
-        media_type, parameters = _media_type(entry)
-        if media_type in (JSON, CSV, ARROW):
-            try:
-                weights[media_type] = float(parameters.get("q", 1))
-            except ValueError:
-                continue
-    return max(weights, key=weights.__getitem__)
+        media_range, parameters = _media_type(entry)
+        with contextlib.suppress(ValueError):
+            weights[media_range] = float(parameters.get("q", 1))
+
+    def rank(media_type: str) -> tuple[float, int]:
+        """The weight of the most exact range that covers the type, and how exact that is."""
+        family, _, _ = media_type.partition("/")
+        for exactness, media_range in ((2, media_type), (1, f"{family}/*"), (0, "*/*")):
+            if media_range in weights:
+                weight = weights[media_range]
+                return (weight, exactness) if weight > 0 else (0, 0)
+        return 0, 0
+
+    # Of those that rank alike, the first wins.
+    named = [media_range for media_range in weights if media_range in _FORMATS]
+    return max([sent, *named, *_FORMATS], key=rank)

@@ -33,6 +33,7 @@ _ERRORS = {
     404: "No such model or version",
     408: "The upload stalled",
     413: "Too many bytes or rows",
+    415: "The Content-Encoding is neither gzip nor deflate",
     422: "The request needs changing",
     503: "Busy or shutting down; see Retry-After",
 }

@@ -11,6 +11,7 @@ CLOSE = (b"connection", b"close")
 _BY_STATUS = {
     401: (b"www-authenticate", b"Bearer"),
     408: CLOSE,
+    415: (b"accept-encoding", b"gzip, deflate"),
     503: (b"retry-after", b"1"),
 }
 

@@ -12,6 +12,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 from rowcast.app.http.errors import Errors
 from rowcast.app.http.gateway import Gateway
 from rowcast.app.http.replies import CLOSE, Header, reply_headers
+from rowcast.app.server.reading_pace import ReadingPace
 
 RESPONSE = b"%scontent-length: %d\r\n\r\n%s"
 _MAX_HEAD_BYTES = 64 * 1024
@@ -49,7 +50,8 @@ class Connection(HttpToolsProtocol):
         self._stall_seconds = self._gateway.settings.stall_seconds
         self._running: RequestResponseCycle | None = None
         self._head_bytes = 0  # What has come since a request began or its body last grew.
-        self._unsent = 0  # What the write buffer held at the last tick.
+        self._pace: ReadingPace | None = None  # It is there while an answer is waiting to be read.
+        self._caller_has_finished = False  # It has closed its sending side.
         self._refused = False  # A 400 has been sent, and whatever else comes is thrown away.
         self._active = monotonic()  # When the caller last did something, or was waiting for us.
         # One slow timer per connection costs far less than setting and cancelling one per request.
@@ -83,6 +85,20 @@ class Connection(HttpToolsProtocol):
                 if self._head_bytes > _MAX_HEAD_BYTES:
                     self._refuse("The URL and headers are too long.")
             return
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """A caller may close its sending side and still wait for its answers. True keeps the connection open."""
+        self._caller_has_finished = True
+        cycle = self.cycle
+        if cycle is None or cycle.response_complete:
+            return False
+        return bool(self.pipeline) or not cycle.more_body
+
+    def on_response_complete(self) -> None:
+        was_last = self._caller_has_finished and not self.pipeline
+        super().on_response_complete()
+        if was_last:
+            self.transport.close()
 
     def on_message_begin(self) -> None:
         self._head_bytes = 0
@@ -159,13 +175,18 @@ class Connection(HttpToolsProtocol):
         """Drops a caller that has been idle, or has not read its answer, for too long."""
         self._timer = self.loop.call_later(self._tick_seconds, self._tick)
         now = monotonic()
-        unsent = self.transport.get_write_buffer_size()
-        is_reading = unsent != self._unsent
-        is_waiting_for_us = not unsent and self.cycle is not None and not self.cycle.response_complete
-        if is_reading or is_waiting_for_us:
+        if self.transport.get_write_buffer_size():
             self._active = now
-            self._unsent = unsent
+            if self._pace is None:
+                self._pace = ReadingPace(self.transport.get_extra_info("socket"), now, self._stall_seconds)
+            if self._pace.is_too_slow(now):
+                self.transport.abort()
             return
-        patience = self._stall_seconds if unsent or self._refused else self.timeout_keep_alive
-        if now > self._active + patience:
+
+        self._pace = None
+        is_waiting_for_us = self.cycle is not None and not self.cycle.response_complete
+        patience = self._stall_seconds if self._refused else self.timeout_keep_alive
+        if is_waiting_for_us:
+            self._active = now
+        elif now > self._active + patience:
             self.transport.abort()

@@ -44,6 +44,7 @@ class FastLane(Connection):
         self._turn: Any = _Turn()
         self._job: Job | None = None  # It is held from `admit` until its reply has left the write buffer.
         self._receiving: Job | None = None  # The same job, while its body is arriving.
+        self._refusal: Output | None = None  # The reply to a body that found no room halfway.
         self._head = b""  # The last reply's head, which the next one usually shares.
         self._head_made_of: object = None
 
@@ -59,18 +60,33 @@ class FastLane(Connection):
             self._leave_to_uvicorn()
 
     def on_body(self, body: bytes) -> None:
-        if self._receiving:
-            self._head_bytes = 0
-            self._receiving.receive(body)
-        else:
+        job = self._receiving
+        if job is None:
             super().on_body(body)
+            return
+        self._head_bytes = 0
+        if self._refusal is None:
+            try:
+                job.receive(body)
+            except RowcastError as error:
+                # The reply waits for the rest of the body, which is short here, and is thrown away.
+                self._refusal = job.refusal(error)
+                job.discard()
 
     def on_message_complete(self) -> None:
-        if job := self._receiving:
-            self._receiving = None
-            self._scheduler.submit(job)
-        else:
+        job = self._receiving
+        refusal = self._refusal
+        self._receiving = None
+        self._refusal = None
+        if job is None:
             super().on_message_complete()
+        elif refusal:
+            self._scheduler.refuse(job, refusal)
+        else:
+            self._scheduler.submit(job)
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        return self._receiving is None and super().eof_received()
 
     def resume_writing(self) -> None:
         super().resume_writing()
@@ -127,37 +143,37 @@ class FastLane(Connection):
         return True
 
     def _reply(self, job: Job, output: Output) -> None:
-        self._turn.response_complete = True
+        transport = self.transport
+        turn = self._turn
+        turn.response_complete = True
         self._active = monotonic()
-        if not self.transport.is_closing():
-            self._write(job.plan, output)
+        if not transport.is_closing():
+            plan = job.plan
+            made_of = (
+                output.status,
+                output.media_type,
+                output.json_length,
+                plan.meters,  # It stands for the version and strategy, without keeping the model in memory.
+                turn.keep_alive,
+                self.server_state.default_headers,
+            )
+            if made_of != self._head_made_of:
+                self._head = self._new_head(plan, output)
+                self._head_made_of = made_of
+            content = output.content
+            transport.write(RESPONSE % (self._head, len(content), content))
+            if not turn.keep_alive:
+                transport.close()
         if not self.flow.write_paused:
             self._release()
-        if self.pipeline:
+        if self.pipeline or self._caller_has_finished:
             self.on_response_complete()
 
-    def _write(self, plan: Plan, output: Output) -> None:
-        keep_alive = self._turn.keep_alive
-        default_headers = self.server_state.default_headers
-        made_of = (
-            output.status,
-            output.media_type,
-            output.json_length,
-            plan.model.version,
-            plan.strategy,
-            keep_alive,
-            default_headers,
-        )
-        if made_of != self._head_made_of:
-            headers = [*default_headers, *reply_headers(output, plan)]
-            if not keep_alive and CLOSE not in headers:
-                headers.append(CLOSE)
-            self._head = response_head(output.status, headers)
-            self._head_made_of = made_of
-        content = output.content
-        self.transport.write(RESPONSE % (self._head, len(content), content))
-        if not keep_alive:
-            self.transport.close()
+    def _new_head(self, plan: Plan, output: Output) -> bytes:
+        headers = [*self.server_state.default_headers, *reply_headers(output, plan)]
+        if not self._turn.keep_alive and CLOSE not in headers:
+            headers.append(CLOSE)
+        return response_head(output.status, headers)
 
     def _release(self) -> None:
         if self._job:

@@ -10,26 +10,30 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from types import FrameType
 
 import uvicorn
 
 from rowcast.app import logs
+from rowcast.app.engine.tally import Tally
 from rowcast.app.http.application import create_app
 from rowcast.app.http.gateway import Gateway
 from rowcast.app.server.connection import Connection
 from rowcast.app.server.fast_lane import FastLane
-from rowcast.app.server.listener import BACKLOG
+from rowcast.app.server.listener import BACKLOG, stop_new_callers
 from rowcast.app.settings import Settings
 
 _LAST_CALL_SECONDS = 0.25  # For connections that were just accepted to send their request.
+_HANDSHAKE_SECONDS = 0.1  # For callers that had begun to connect to finish doing so.
 _CTRL_C_SECONDS = 2
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, gateway: Gateway) -> None:
+    def __init__(self, config: uvicorn.Config, gateway: Gateway, is_port_closing: Callable[[], bool]) -> None:
         super().__init__(config)
         self._gateway = gateway
+        self._is_port_closing = is_port_closing
         self._interrupted = False
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -81,6 +85,10 @@ class _Server(uvicorn.Server):
 
     async def _close_port(self) -> None:
         """Callers that the kernel has queued are accepted first, since closing would reset them."""
+        if self._is_port_closing():
+            for listener in self._listeners:
+                stop_new_callers(listener)
+            await asyncio.sleep(_HANDSHAKE_SECONDS)
         waiting = self._accept_waiting()
         for listener, server in zip(self._listeners, self.servers, strict=True):
             server.close()
@@ -111,8 +119,9 @@ class _Server(uvicorn.Server):
         return self.config.http_protocol_class(self.config, self.server_state, self.lifespan.state)  # type: ignore[call-arg]
 
 
-def create_server(settings: Settings) -> uvicorn.Server:
-    app = create_app(settings)
+def create_server(settings: Settings, tally: Tally, is_port_closing: Callable[[], bool]) -> uvicorn.Server:
+    """`is_port_closing` tells whether the whole server is stopping, or only this one of its workers."""
+    app = create_app(settings, tally)
     config = uvicorn.Config(
         app,
         http=FastLane if settings.fast_lane else Connection,
@@ -131,4 +140,4 @@ def create_server(settings: Settings) -> uvicorn.Server:
     gc.enable()
     # While a thread works on a large body, the event loop waits this long for the GIL at every event.
     sys.setswitchinterval(0.0005)
-    return _Server(config, app.state.gateway)
+    return _Server(config, app.state.gateway, is_port_closing)

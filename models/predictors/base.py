@@ -42,6 +42,7 @@ class Predictor(ABC):
     """
 
     cost: int  # Roughly the multiply-adds per row. It decides what is too heavy for the event loop.
+    width: int = 0  # The most numbers that a row becomes in any step, if more than its features. It sizes blocks.
     rules: tuple[str, ...] = ()  # The texts that the "rule" output indexes.
 
     @abstractmethod

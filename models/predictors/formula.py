@@ -22,6 +22,7 @@ class Formula(Predictor):
         self._classifier = context.build(part.parts["classifier"])
         self.rules = self._classifier.rules
         self.cost = self._classifier.cost
+        self.width = self._classifier.width
 
     def predict(self, x: Array) -> Outputs:
         outputs = self._classifier.predict(x)

@@ -18,6 +18,7 @@ class Linear(Predictor):
         self._encoder = Scaler(part.parts["encoder"], device)
         self._fitted_weights = part.arrays["weights"]
         self.cost = self._fitted_weights.size
+        self.width = max(self._fitted_weights.shape)
 
         # Dividing the weights by the scale spares dividing each row. The mean cannot move into the intercept
         # in the same way, because a feature far from 0 would then lose its digits.

@@ -25,6 +25,7 @@ class Network(Predictor):
         depth = sum(name.startswith("weights.") for name in state)
         # Weights are (members, outputs, inputs), and biases are (members, outputs, 1).
         self._layers = [(state[f"weights.{index}"], state[f"biases.{index}"]) for index in range(depth)]
+        self.width = max(weights.shape[0] * max(weights.shape[1:]) for weights, _ in self._layers)
         self._target_mean = state["target_mean"][0]
         self._target_scale = state["target_scale"][0]
         self._zero = device.put(np.zeros(()))

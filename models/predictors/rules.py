@@ -34,6 +34,7 @@ class Rules(Predictor):
         self._thens = thens
         self.rules = (*whens, FALLBACK)
         self.cost = self._first_match.cost + self._centroids.cost
+        self.width = max(self._first_match.width, self._centroids.width)
 
     def predict(self, x: Array) -> Outputs:
         rule = self._first_match.find(x)
@@ -71,6 +72,7 @@ class _FirstMatch:
         self._membership = put(membership.astype(np.float32))  # (conditions, clauses)
         self._rule_of_clause = put(np.array(rule_of_clause))
         self.cost = membership.size
+        self.width = max(membership.shape)
 
     def find(self, x: Array) -> Array:
         xp = self._xp
@@ -101,6 +103,7 @@ class _Centroids:
         self._centroids = put(whitened)
         self._classes = put(np.array([context.classes.index(label) for label in labels]))
         self.cost = whitening.size + 10 * whitened.size
+        self.width = whitened.size
 
     def nearest_class(self, x: Array) -> Array:
         """A tie goes to the first class."""

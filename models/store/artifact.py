@@ -114,13 +114,9 @@ def _read_part(files: dict[str, bytes], listing: Listing) -> Part:
 
 
 def _warm(model: Model) -> None:
-    """Runs each strategy once, on the GPU if there is one, so that no caller meets a slow or broken first run."""
-    count = 1
-    if model.gpu:
-        count = max(1, min(model.gpu.min_rows, model.gpu.block_rows))
-    rows = np.repeat(model.typical, count, axis=0)
+    """Runs each strategy once, so that no caller meets a slow or broken first run."""
     for strategy in model.predictors:
-        outputs = model.run(rows, strategy)
+        outputs = model.run(model.typical, strategy)
         if not all(np.isfinite(output).all() for output in outputs.values()):
             raise ValueError(f"{strategy} does not give finite numbers")
 

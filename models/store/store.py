@@ -1,6 +1,7 @@
 """The folder of models: numbered, immutable versions, and which of them is live.
 
 Writers lock the model's folder and finish with a rename, so readers need no lock and no write access.
+Their steps are ordered so that a kill between any two leaves either a model that can be served, or none.
 """
 
 import fcntl
@@ -22,6 +23,7 @@ from rowcast.models.store import artifact
 _LIVE = "live"
 _STAND_IN = ".stand-in"  # It marks a live version that is a baseline, and is live only because it came first.
 _REMOVED = ".removed-"  # It is followed by a version's number, which must not be used again.
+_WITHDRAWN = ".removed"  # The whole model has been removed. Without this mark, a server keeps what it has loaded.
 _SCRATCH = ".scratch"  # Where a version lies while it is being written or deleted.
 
 
@@ -35,7 +37,12 @@ class Store:
     root: Path
 
     def names(self) -> list[str]:
-        return sorted(name for name in _entries(self.root) if self.versions(name))
+        return sorted(name for name in _entries(self.root) if self._is_model(name))
+
+    def strays(self) -> list[str]:
+        """The folders that are no models, and are not what a removed model has left."""
+        folders = (name for name in _entries(self.root) if not name.startswith(".") and (self.root / name).is_dir())
+        return sorted(name for name in folders if not self._is_model(name) and not self.is_withdrawn(name))
 
     def require_names(self) -> list[str]:
         """As `names`, but an empty store is an error."""
@@ -52,13 +59,21 @@ class Store:
         return _numbers(self.root / name, prefix="")
 
     def removed(self, name: str) -> list[int]:
+        """The numbers that must not be used again."""
         return _numbers(self.root / name, _REMOVED)
+
+    def is_withdrawn(self, name: str) -> bool:
+        """Whether `remove` has taken the whole model away. One whose files are merely gone is not withdrawn."""
+        return os.access(self.root / name / _WITHDRAWN, os.F_OK) and not self.versions(name)
 
     def has_live(self, name: str) -> bool:
         return (self.root / name / _LIVE).exists()
 
     def is_live(self, name: str, version: int) -> bool:
-        return self.has_live(name) and self.live(name) == version
+        try:
+            return self.live(name) == version
+        except DamagedVersionError:
+            return False
 
     def live(self, name: str) -> int:
         self._require(name)
@@ -99,7 +114,8 @@ class Store:
         home = self.root / model.name
         home.mkdir(parents=True, exist_ok=True)
         with _locked(home):
-            used = self.versions(model.name) + self.removed(model.name)
+            stored = self.versions(model.name)
+            used = stored + self.removed(model.name)
             version = max(used, default=0) + 1
             scratch = home / _SCRATCH
             scratch.mkdir()
@@ -107,7 +123,11 @@ class Store:
                 _write(scratch / name, content)
             artifact.read_model(scratch, model.name, version)  # What cannot be loaded is never published.
             _sync(scratch)
+            if not stored:
+                # A model must never be without a live version, whereas `live` alone is no model.
+                self._set_live(home, version, stand_in=baseline)
             scratch.rename(home / str(version))
+            (home / _WITHDRAWN).unlink(missing_ok=True)
             replaces_stand_in = not baseline and (home / _STAND_IN).exists()
             if replaces_stand_in or not self.has_live(model.name):
                 self._set_live(home, version, stand_in=baseline)
@@ -122,33 +142,51 @@ class Store:
             self._set_live(self.root / name, version, stand_in=False)
 
     def removable(self, name: str, version: int | None) -> list[int]:
-        """The versions that `remove` would delete: one that is not live, or all."""
+        """The versions that `remove` would delete: one that is not live, or all.
+
+        A model whose folder is gone has none, but can still be removed from the servers that hold it.
+        """
         if version is None:
-            return self._require(name)
+            if not re.fullmatch(NAME_PATTERN, name) or (self.versions(name) and not self._is_model(name)):
+                raise unknown_model(name, self.names())
+            return self.versions(name)
         self.folder(name, version)
-        if self.is_live(name, version):
+        if self.has_live(name) and self.live(name) == version:
             raise RefusedError(
                 f"{name} version {version} is live. Promote another first, or name no version to remove them all."
             )
         return [version]
 
     def remove(self, name: str, version: int | None = None) -> None:
-        self._require(name)
+        self.removable(name, version)
         home = self.root / name
+        home.mkdir(parents=True, exist_ok=True)
         with _locked(home):
             doomed = self.removable(name, version)
             if version is None:
-                (home / _LIVE).unlink(missing_ok=True)
-            for number in doomed:
+                (home / _WITHDRAWN).touch()
+            # The live version goes last, so that the model can be served for as long as it has any.
+            for number in sorted(doomed, key=lambda number: self.is_live(name, number)):
                 (home / f"{_REMOVED}{number}").touch()
                 # The rename takes the version away at once, so that no reader finds half of it.
                 (home / str(number)).rename(home / _SCRATCH)
                 shutil.rmtree(home / _SCRATCH)
+            if version is None:
+                (home / _LIVE).unlink(missing_ok=True)
 
     def _require(self, name: str) -> list[int]:
-        if versions := self.versions(name):
-            return versions
-        raise unknown_model(name, self.require_names())
+        if not self._is_model(name):
+            raise unknown_model(name, self.require_names())
+        return self.versions(name)
+
+    def _is_model(self, name: str) -> bool:
+        """A numbered folder alone, such as `backups/2026`, does not make one."""
+        try:
+            versions = self.versions(name)
+            manifests = (self.root / name / str(version) / artifact.MANIFEST for version in versions)
+            return bool(versions) and (self.has_live(name) or any(path.exists() for path in manifests))
+        except PermissionError:
+            return False
 
     def _set_live(self, home: Path, version: int, stand_in: bool) -> None:
         if not stand_in:
@@ -185,7 +223,10 @@ def _locked(home: Path) -> Iterator[None]:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)  # The kernel releases it if the process is killed.
         shutil.rmtree(home / _SCRATCH, ignore_errors=True)  # A writer that was killed may have left it behind.
-        yield
+        try:
+            yield
+        finally:
+            shutil.rmtree(home / _SCRATCH, ignore_errors=True)
         os.fsync(descriptor)
     finally:
         os.close(descriptor)

@@ -2,10 +2,12 @@
 
 Answers that went through FastAPI bear the header `x-through`. A first feature of FAILS, PANICS or WAITS makes the
 model do so; it waits until the file RIG_GATE, which it creates, is deleted. RIG adds middleware or tracing.
+RIG_GPU names a file that stands for a GPU: it lists the thread of each call, and while it is missing they fail.
 """
 
 import os
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -26,7 +28,7 @@ def rig_model():
 
     predict = Model.predict
 
-    def rigged(self, x, *args):
+    def rigged(self, x, *args, **options):
         if FAILS in x[:, 0]:
             raise RuntimeError(f"cannot take {FAILS}")
         if PANICS in x[:, 0]:
@@ -36,7 +38,7 @@ def rig_model():
             gate.touch()
             while gate.exists():
                 time.sleep(0.01)
-        return predict(self, x, *args)
+        return predict(self, x, *args, **options)
 
     Model.predict = rigged
 
@@ -62,8 +64,8 @@ def rig_app(addition):
         def get_tracer(self, *args, **options):
             return trace.NoOpTracer()
 
-    def extended(settings):
-        app = create_app(settings)
+    def extended(*arguments):
+        app = create_app(*arguments)
         if addition == "middleware":
             app.add_middleware(GZipMiddleware)
         if addition == "tracing":
@@ -73,12 +75,32 @@ def rig_app(addition):
     FastAPI.__call__, server.create_app = marked, extended
 
 
+def rig_gpu(calls):
+    import numpy as np
+
+    from rowcast.models import device
+
+    def put(array):
+        if not calls.exists():
+            raise RuntimeError("CUDA out of memory.\nSee the documentation.")
+        with calls.open("a") as stream:
+            print(threading.current_thread().name, file=stream)
+        time.sleep(0.001)
+        return np.array(array)
+
+    device.resolve = lambda name: "cuda"
+    device.describe = lambda name: "a rigged GPU"
+    device.torch_device = lambda name, min_rows: device.Device(np, put, np.asarray, 1024, min_rows)
+
+
 if __name__ == "__main__":
     from rowcast.app import cpu_tuning
 
     cpu_tuning.tune()
     from rowcast.app.cli.main import main
 
+    if "RIG_GPU" in os.environ:
+        rig_gpu(Path(os.environ["RIG_GPU"]))
     rig_model()
     rig_app(os.environ.get("RIG"))
     main()

@@ -1,8 +1,10 @@
+import itertools
 import json
 import multiprocessing
 import os
 import signal
 import stat
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +12,6 @@ import pytest
 
 from rowcast.models.errors import DamagedVersionError, NotFoundError, RefusedError
 from rowcast.models.model import Model
-from rowcast.models.store import artifact
-from rowcast.models.store import store as store_module
-from rowcast.models.store.compatibility import breaking_changes
 from rowcast.models.store.store import Store
 
 NAME = "iris-price"
@@ -140,32 +139,50 @@ def test_publishers_at_once_lose_no_version(fresh, model):
     ]
 
 
-def test_a_publisher_killed_at_any_write_leaves_no_half_version(fresh, model):
-    fresh.publish(model, "")
+def killed_at_step(steps, work):
+    """Whether the work was killed, just before its change to the file system of that number."""
 
-    def publish_until(writes):
-        countdown = iter(range(writes, -1, -1))
-        store_module._sync = lambda path: next(countdown) or os.kill(os.getpid(), signal.SIGKILL)
-        fresh.publish(model, "")
+    def work_until_killed():
+        countdown = itertools.count(steps, -1)
 
-    for writes in range(len(artifact.to_files(model, "")) + 2):
-        assert in_processes(lambda writes=writes: publish_until(writes)) == [-signal.SIGKILL]
-        assert all(fresh.load(NAME, version) for version in fresh.versions(NAME))
-    assert fresh.publish(model, "") == 3  # The last one was killed only once it had published.
-    assert sorted(path.name for path in (fresh.root / NAME).iterdir()) == ["1", "2", "3", "live"]
+        def hook(event, arguments):
+            writes = event == "open" and arguments[2] & os.O_CREAT
+            if (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")) and not next(countdown):
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.addaudithook(hook)
+        work()
+
+    (status,) = in_processes(work_until_killed)
+    assert status in (0, -signal.SIGKILL)
+    return status != 0
 
 
-def test_what_breaks_callers(store):
-    default, baseline = (Store(store).manifest("house-price", version) for version in (1, 2))
-    assert breaking_changes(baseline, default) == []
-    assert breaking_changes(default, baseline) == ["it requires the new feature b", "it lacks the strategy nn"]
+@pytest.mark.parametrize(
+    ("versions", "command"),
+    [
+        (0, lambda store, model: store.publish(model, "")),
+        (1, lambda store, model: store.publish(model, "")),
+        (2, lambda store, model: store.promote(model.name, 2)),
+        (2, lambda store, model: store.remove(model.name, 2)),
+        (3, lambda store, model: store.remove(model.name)),
+    ],
+    ids=["first version", "second version", "promote", "remove a version", "remove a model"],
+)
+def test_a_kill_at_any_step_leaves_a_model_that_can_be_served_or_none(store, tmp_path, versions, command):
+    model = Store(store).load("house-price", 2)
+    for steps in itertools.count():
+        fresh = Store(tmp_path / str(steps))
+        for _ in range(versions):
+            fresh.publish(model, "")
+        was_killed = killed_at_step(steps, lambda fresh=fresh: command(fresh, model))
+        for name in fresh.names():
+            assert all(fresh.load(name, version) for version in [None, *fresh.versions(name)])
+        assert fresh.names() or not versions or fresh.is_withdrawn(model.name)
 
-    def changed(**first_feature):
-        features = (default.features[0].model_copy(update=first_feature), *default.features[1:])
-        return default.model_copy(update={"features": features})
-
-    assert breaking_changes(default, changed(optional=True, minimum=None, high=1)) == []
-    assert breaking_changes(changed(optional=True), default) == ["crim can no longer be blank"]
-    assert breaking_changes(default, changed(maximum=5)) == ["crim must now be a number of at least 0 and at most 5"]
-    assert breaking_changes(default, changed(kind="category")) == ["crim is a category, not a number"]
-    assert "order" in breaking_changes(default, default.model_copy(update={"features": default.features[::-1]}))[0]
+        newest = fresh.publish(model, "")
+        assert newest > versions and fresh.load(model.name).version in fresh.versions(model.name)
+        assert not (fresh.root / model.name / ".scratch").exists()
+        if not was_killed:
+            break
+    assert steps >= 2

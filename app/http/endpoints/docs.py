@@ -25,6 +25,12 @@ async def page() -> FileResponse:
     return FileResponse(Path(__file__).with_suffix(".html"))
 
 
+@router.get("/docs/")
+async def page_with_slash() -> RedirectResponse:
+    """The page finds its script and its document by relative addresses, which the slash would lead astray."""
+    return RedirectResponse("../docs")
+
+
 @router.get("/docs/{name}")
 async def asset(name: Literal["swagger-ui-bundle.js", "swagger-ui.css"]) -> FileResponse:
     return FileResponse(str(files("fastapi_swagger.resources") / name))

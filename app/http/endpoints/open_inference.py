@@ -19,6 +19,7 @@ router = APIRouter(prefix="/v2", include_in_schema=False)
 
 
 @router.get("")
+@router.get("/")
 async def server_metadata(_: Authorized, request: Request) -> dict[str, Any]:
     return {"name": "rowcast", "version": request.app.version, "extensions": ["binary_tensor_data"]}
 

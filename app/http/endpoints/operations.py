@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from rowcast.app.engine import metrics
+from rowcast.app.engine.scrape import scrape
 from rowcast.app.http.endpoints.access import Authorized, Open
 from rowcast.models.errors import OverloadedError
 
@@ -28,4 +28,4 @@ async def ready(gateway: Open) -> dict[str, str]:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(gateway: Authorized) -> Response:
     """Prometheus metrics, summed over all workers."""
-    return Response(metrics.scrape(gateway.registry.live), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(scrape(gateway.service.tally, gateway.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

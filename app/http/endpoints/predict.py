@@ -9,7 +9,7 @@ from time import monotonic
 from fastapi.telemetry import get_telemetry_data
 from starlette.types import Receive, Scope, Send
 
-from rowcast.app.engine.job import Job
+from rowcast.app.engine.job import SLOWEST_BYTES_PER_SECOND, Job
 from rowcast.app.engine.plan import Plan
 from rowcast.app.formats.base import Output
 from rowcast.app.http.dialects import Dialect
@@ -49,9 +49,8 @@ class PredictEndpoint:
                 output = await asyncio.shield(delivered)
                 await self._send(send, output, job.plan)
         except RowcastError as error:
-            # A body without a declared length has outgrown its limit or its room.
-            job.pieces.clear()
-            job.release()
+            # The body has outgrown its limit or its room.
+            job.discard()
             await self._turn_away(scope, receive, send, self._refusal(plan, error))
         finally:
             job.release()
@@ -60,7 +59,7 @@ class PredictEndpoint:
         query = self.dialect.query(scope)
 
         def build(model: Model) -> Plan:
-            return self.dialect.plan(model, query, headers, self.gateway.settings)
+            return self.dialect.plan(model, query, headers, self.gateway.settings, self.gateway.service.tally)
 
         return await self.gateway.service.plan(key, scope["path_params"]["model"], query.version, build)
 
@@ -113,15 +112,13 @@ class PredictEndpoint:
         """
         size = len(output.content)
         headers = [*reply_headers(output, plan), (b"content-length", b"%d" % size)]
-        # `rowcast serve` drops a caller that has stopped reading sooner than this. The limit here is for one that
-        # reads at a trickle, and for other servers.
-        seconds_per_piece = 2 * self.gateway.settings.stall_seconds
+        # This limit is for other ASGI servers. `rowcast serve` drops a caller that has stopped reading sooner.
+        seconds = size / SLOWEST_BYTES_PER_SECOND + 5 * self.gateway.settings.stall_seconds
         try:
-            for start in range(0, size or 1, _PIECE_BYTES):
-                end = start + _PIECE_BYTES
-                async with asyncio.timeout(seconds_per_piece):
-                    if start == 0:
-                        await send({"type": "http.response.start", "status": output.status, "headers": headers})
+            async with asyncio.timeout(seconds):
+                await send({"type": "http.response.start", "status": output.status, "headers": headers})
+                for start in range(0, size or 1, _PIECE_BYTES):
+                    end = start + _PIECE_BYTES
                     piece = output.content[start:end]
                     await send({"type": "http.response.body", "body": piece, "more_body": hold_open or end < size})
         except TimeoutError:

@@ -69,7 +69,6 @@ def train_version(store: Store, prepared: Prepared, progress: Callable[[int, int
     version = prepared.existing
     if version is not None:
         if not store.has_live(recipe.name):
-            # Its training was killed between publishing and going live.
             store.promote(recipe.name, version)
         return Trained(version, store.folder(recipe.name, version) / REPORT)
 
@@ -115,5 +114,8 @@ def _save_recipe(store: Store, recipe: Recipe, version: int) -> Path:
     file = ""  # A pipe or a frame cannot be read again.
     if table.is_file():
         file = os.path.relpath(table.resolve(), path.parent.resolve())
-    path.write_text(with_file(recipe, file).to_toml(), "utf-8")
+    # A recipe that a kill had cut short could still be valid, and would train something else.
+    draft = path.with_name(f".{path.name}")
+    draft.write_text(with_file(recipe, file).to_toml(), "utf-8")
+    draft.replace(path)
     return path

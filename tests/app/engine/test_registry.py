@@ -1,11 +1,14 @@
 import asyncio
 import gc
+import random
 import shutil
+import time
 import weakref
 
 import pytest
 
 from rowcast.app.engine.service import Service
+from rowcast.app.engine.tally import Tally
 from rowcast.app.http.dialects import NATIVE
 from rowcast.app.http.query import Query
 from rowcast.app.settings import Settings
@@ -90,9 +93,52 @@ def test_loaded_versions_keep_serving_if_the_store_vanishes(following, folder):
         away.rename(folder)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_model_keeps_serving_while_its_folder_is_deleted_and_copied_back(own_store, tmp_path, seed):
+    home = own_store / "iris-species"
+    backup = shutil.copytree(home, tmp_path / "backup")
+    files = [path.relative_to(backup) for path in sorted(backup.rglob("*")) if path.is_file()]
+    random.Random(seed).shuffle(files)
+    files.sort(key=lambda file: (file.name != "manifest.json") != bool(seed))  # The manifests come first, or last.
+    paths = ["/predict/iris-species", "/predict/iris-species?version=2"]
+    with serving(own_store) as server:
+        assert [version(server, path) for path in paths] == [1, 2]
+        assert metric(server, "rowcast_store_fault") == 0
+        shutil.rmtree(home)
+        eventually(lambda: metric(server, "rowcast_store_fault", model="iris-species") == 1)
+        assert "iris-species has vanished from the store (version 1 keeps serving)" in server.log
+        for file in files:
+            (home / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(backup / file, home / file)
+            time.sleep(0.6 if file.name == "manifest.json" else 0.1)  # Long enough for the server to look.
+            assert [version(server, path) for path in paths] == [1, 2]
+        eventually(lambda: metric(server, "rowcast_store_fault") == 0)
+
+
+def test_a_model_whose_folder_is_gone_can_still_be_removed(own_store):
+    with serving(own_store) as server:
+        shutil.rmtree(own_store / "grade")
+        eventually(lambda: "grade has vanished" in server.log)
+        assert "will stop serving" in rowcast("remove", "grade", "--yes", "--store", own_store).stderr
+        eventually(lambda: version(server, "/predict/grade", FLAT) == 404)
+        assert "grade was removed" in server.log and "'grade' in the store" not in server.log
+
+
+def test_what_is_no_model_is_skipped_with_a_log_line(own_store):
+    for stray in ("backups/2026", "Old copies/1", "notes"):
+        (own_store / stray).mkdir(parents=True)
+    (own_store / "grade/live").unlink()
+    with serving(own_store) as server:
+        assert (version(server, PRICE), version(server, "/predict/grade", FLAT)) == (1, 404)
+        eventually(lambda: "rowcast promote grade VERSION`. (it is not served)" in server.log)
+        assert all(server.log.count(f"'{name}' in the store is no model") == 1 for name in ("backups", "notes"))
+    assert "no model 'backups'" in rowcast("remove", "backups", "--yes", "--store", own_store, ok=False).stderr
+    assert (own_store / "backups/2026").exists()
+
+
 def test_only_so_many_pinned_versions_stay_in_memory(store):
     async def main():
-        service, loaded = Service(settings), []
+        service, loaded = Service(settings, Tally()), []
         for name in ("house-price", "iris-price", "iris-species"):
             plans = await asyncio.gather(*(service.plan(name, name, 2, build) for _ in range(4)))
             assert len({plan.model for plan in plans}) == 1
@@ -102,7 +148,7 @@ def test_only_so_many_pinned_versions_stay_in_memory(store):
         return [reference() is not None for reference in loaded]
 
     def build(model):
-        return NATIVE.plan(model, Query(), {}, settings)
+        return NATIVE.plan(model, Query(), {}, settings, Tally())
 
     settings = Settings(store=store, max_pinned_versions=2)
     assert asyncio.run(main()) == [False, True, True]

@@ -7,6 +7,7 @@ import json
 import pyarrow as pa
 import pytest
 
+from rowcast.app.engine.tally import Tally
 from rowcast.app.http.dialects import NATIVE
 from rowcast.app.http.query import Query
 from rowcast.app.settings import Settings
@@ -58,7 +59,7 @@ def problems_of(response):
 
 def plan_for(store, name, sent=JSON, accept="*/*", keep=(), dialect=NATIVE):
     headers = {b"content-type": sent.encode(), b"accept": accept.encode()}
-    return dialect.plan(read_model(store / name / "1", name, 1, None), Query(keep=keep), headers, Settings())
+    return dialect.plan(read_model(store / name / "1", name, 1, None), Query(keep=keep), headers, Settings(), Tally())
 
 
 def answer(plan, body, *json_length):

@@ -4,6 +4,7 @@ import zlib
 
 import pytest
 
+from rowcast.app.engine.tally import Tally
 from rowcast.app.http.dialects import NATIVE
 from rowcast.app.http.query import Query
 from rowcast.app.settings import Settings
@@ -110,12 +111,39 @@ def test_an_unknown_model_or_version_lists_those_there_are(server, path, listed)
 
 @pytest.mark.parametrize(
     ("encoding", "body"),
-    [("gzip", b"{}"), ("gzip", gzip.compress(b"[]")[:-3]), ("deflate", zlib.compress(b"[]") + b"x"), ("br", b"[]")],
-    ids=["plain", "cut", "trailing", "unknown"],
+    [
+        ("gzip", b"{}"),
+        ("gzip", gzip.compress(b"[]")[:-3]),
+        ("deflate", zlib.compress(b"[]") + b"x"),
+        ("gzip", gzip.compress(b"[]") + b"x"),
+    ],
+    ids=["plain", "cut", "trailing", "no member"],
 )
 def test_bad_compression_is_refused(server, encoding, body):
     response = server.http.post("/predict/iris-price", content=body, headers={"Content-Encoding": encoding})
     assert "Content-Encoding" in problems_of(response)[0]["msg"]
+
+
+@pytest.mark.parametrize("path", ["/predict/iris-price", "/v2/models/iris-price/infer"])
+@pytest.mark.parametrize("encoding", ["br", "zstd", "gzip, gzip"])
+def test_an_unknown_encoding_gets_415_and_the_known_ones(server, path, encoding):
+    response = server.http.post(path, content=b"[]", headers={"Content-Encoding": encoding})
+    assert (response.status_code, response.headers["accept-encoding"]) == (415, "gzip, deflate")
+
+
+@pytest.mark.parametrize("encoding", ["gzip", "X-GZIP", "identity, gzip"])
+def test_a_gzip_body_may_have_several_members(server, encoding):
+    body = gzip.compress(f"[{GOOD},".encode()) + gzip.compress(b"") + gzip.compress(f"{GOOD}]".encode())
+    assert (
+        len(rows_of(server.http.post("/predict/iris-price", content=body, headers={"Content-Encoding": encoding}))) == 2
+    )
+
+
+def test_the_members_of_a_gzip_body_share_one_limit(server):
+    body = gzip.compress(b" " * 2**20) * 33
+    assert (
+        server.http.post("/predict/iris-price", content=body, headers={"Content-Encoding": "gzip"}).status_code == 413
+    )
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +185,7 @@ def test_a_model_with_wide_answers_takes_fewer_rows(store):
     model = Store(store).load("grade")
     target = model.target.model_copy(update={"categories": tuple(letter * 1300 for letter in "abc")})
     wide = Model("wide", 1, model.manifest.model_copy(update={"target": target}), model.parts)
-    reader = NATIVE.plan(wide, Query(), {}, Settings(max_rows=100)).reader
+    reader = NATIVE.plan(wide, Query(), {}, Settings(max_rows=100), Tally()).reader
     assert reader.read(json.dumps([FLAT] * 25).encode()).count == 25
     with pytest.raises(TooLargeError, match="at most 25 rows"):
         reader.read(json.dumps([FLAT] * 26).encode())
@@ -166,7 +194,7 @@ def test_a_model_with_wide_answers_takes_fewer_rows(store):
 def test_a_model_that_is_costly_to_explain_takes_fewer_rows_and_leaves_the_event_loop(store):
     model = Store(store).load("house-price")
     model.predictors["nn"].cost = 3_500_000  # With 312 predictions a row, eleven times the work that is allowed.
-    plan = NATIVE.plan(model, Query("nn", explain=True), {}, Settings())
+    plan = NATIVE.plan(model, Query("nn", explain=True), {}, Settings(), Tally())
     assert plan.for_rows(plan.reader.read(json.dumps([HOUSE] * 91).encode())) is plan
     assert plan.loop_rows == 0
     with pytest.raises(TooLargeError, match=r"at most 91 rows \(ROWCAST_MAX_EXPLAIN_ROWS"):

@@ -46,3 +46,8 @@ def test_the_report_is_the_stored_page_and_may_run_no_script(server, store, quer
 def test_a_mistake_is_explained(server, path, status, advice):
     response = server.http.get(path)
     assert response.status_code == status and advice in str(response.json()["detail"])
+
+
+def test_a_trailing_slash_leads_to_the_same_page(server):
+    for path in ("/v2", "/docs"):
+        assert server.http.get(f"{path}/", follow_redirects=True).raise_for_status().text == server.http.get(path).text

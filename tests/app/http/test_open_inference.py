@@ -106,7 +106,9 @@ def test_triton_shows_an_errors_text(client, model, version, change, status, tex
     assert refusal.value.status() == status and text in refusal.value.message()
 
 
-@pytest.mark.parametrize("path", ["/v2/", "/v2/models/iris", "/v2/models/iris-price/infer", "/v2/repository/index"])
+@pytest.mark.parametrize(
+    "path", ["/v2/nothing/", "/v2/models/iris", "/v2/models/iris-price/infer", "/v2/repository/index"]
+)
 def test_every_error_under_v2_has_the_protocols_shape(server, path):
     response = server.http.get(path)
     assert response.is_client_error and response.headers["content-type"] == JSON and list(response.json()) == ["error"]

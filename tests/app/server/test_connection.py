@@ -1,8 +1,11 @@
+import contextlib
 import json
 import select
+import socket
 import time
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -49,6 +52,63 @@ def test_a_caller_that_stops_reading_is_dropped_and_gives_up_its_room(impatient)
         assert_unharmed(impatient)
         answer = wire.read()
         assert answer is None or len(answer.body) < int(answer.headers["content-length"])
+
+
+def test_a_caller_that_reads_steadily_gets_it_all_and_one_that_trickles_is_dropped(store):
+    path, body = f"{PRICE}?strategy=rule", json.dumps([dict.fromkeys(FLOWER, 99)] * 25_000).encode()
+
+    def gets_it_all(request, kibibytes_per_second):
+        with Wire(server, request, window=16_384) as wire:
+            received = b""
+            for _ in range(60):  # For six times the stall limit.
+                received += wire.stream.read(kibibytes_per_second * 1024 // 10)
+                time.sleep(0.1)
+            with contextlib.suppress(ConnectionResetError):
+                received += wire.stream.read()
+        return received.endswith(b"]}")
+
+    with serving(store, stall_seconds=1) as server, ThreadPoolExecutor(4) as pool:
+        ask(server, post(path=path))
+        requests = [post(body, path, connection="close"), chunked(body, path, connection="close")]
+        assert list(pool.map(gets_it_all, requests * 2, [80, 80, 10, 10])) == [True, True, False, False]
+
+
+@pytest.mark.parametrize("declared", [32 * 2**20 - 5000, 2**20], ids=["ordinary route", "lane"])
+def test_slow_uploads_are_charged_only_for_what_has_come(store, declared):
+    with serving(store, max_bytes_in_flight=4 * declared + 20_000) as server, contextlib.ExitStack() as stack:
+        ask(server, post())
+        slow = [stack.enter_context(Wire(server, head(content_length=declared) + b" " * 1000)) for _ in range(4)]
+        server.http.get("/health")
+        assert ask(server, post(LARGE)).status == 200
+        assert slow[0].send(ONE.ljust(declared - 1000)).read().status == 200
+
+
+@pytest.mark.parametrize("lane", [True, False])
+def test_an_upload_that_finds_no_room_halfway_gets_503_and_its_connection_lives_on(store, lane):
+    request = post(ONE.ljust(300_000))
+    with serving(store, max_bytes_in_flight=400_000, fast_lane=lane) as server:
+        ask(server, post())
+        with Wire(server, request[:1000]) as late:
+            server.http.get("/health")
+            with Wire(server, request[:-1]) as early:
+                eventually(lambda: ask(server, post(ONE.ljust(200_000))).status == 503)
+                assert late.send(request[1000:]).read().status == 503
+                assert early.send(request[-1:]).read().status == 200
+            assert late.send(request).read().status == 200
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [post(), post(flowers(900), f"{PRICE}?explain=true"), post(flowers(30_000)), post(LARGE) + post(flowers(20_000))],
+    ids=["small", "explained", "large", "pipelined"],
+)
+def test_a_caller_that_closes_its_sending_side_still_gets_its_answers(server, request_):
+    for _ in range(2):  # The second time, the lane may take it.
+        with Wire(server, request_) as wire:
+            wire.socket.shutdown(socket.SHUT_WR)
+            answers = list(iter(wire.read, None))
+        assert [answer.status for answer in answers] == [200] * request_.count(b"POST")
+        assert json.loads(answers[-1].body)["predictions"]
 
 
 def test_callers_that_vanish_at_any_point_leave_no_trace(impatient):

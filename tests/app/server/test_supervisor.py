@@ -2,7 +2,7 @@ import contextlib
 import os
 import signal
 import subprocess
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -76,15 +76,55 @@ def test_workers_share_metrics_follow_the_store_and_are_replaced(own_store):
             assert metric(server, "rowcast_requests_total") == 10
 
         family = psutil.Process(server.process.pid).children(recursive=True)
-        metrics_folder = Path(third.environ()["PROMETHEUS_MULTIPROC_DIR"])
         server.process.terminate()
         assert server.process.wait(30) == 0
         eventually(lambda: have_ended(family))
-        assert not metrics_folder.exists() and "Traceback" not in server.log
+        assert "Traceback" not in server.log
 
 
-def test_workers_do_not_outlive_a_killed_supervisor(store, tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))  # Nobody is left to remove the metrics.
+def test_metrics_need_no_temporary_folder(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with serving(store, workers=2) as server:
+        assert not list(tmp_path.iterdir())
+        tmp_path.rmdir()
+        for worker in workers(server.process):
+            with only(worker, server):
+                assert ask(server, post()).status == 200
+        assert metric(server, "rowcast_requests_total") == 2
+
+
+def test_one_worker_that_is_told_to_stop_leaves_the_port_open(store):
+    with serving(store, workers=2) as server:
+        first, second = workers(server.process)
+        with only(first, server):
+            assert ask(server, post()).status == 200
+        first.terminate()
+        eventually(lambda: set(workers(server.process)) - {first, second})
+        assert ask(server, post()).status == 200
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_stopping_server_resets_nobody_who_has_connected(store, count):
+    def call_until_refused(_):
+        answered = 0
+        with contextlib.suppress(ConnectionRefusedError):
+            while True:
+                assert ask(server, post(connection="close")).status == 200
+                answered += 1
+        return answered
+
+    for _ in range(3):
+        with serving(store, workers=count) as server, ThreadPoolExecutor(32) as pool:
+            for worker in workers(server.process):
+                with only(worker, server):
+                    ask(server, post())
+            answered = pool.map(call_until_refused, range(32))
+            eventually(lambda: metric(server, "rowcast_requests_total") > 200)
+            server.process.terminate()
+            assert sum(answered) > 190
+
+
+def test_workers_do_not_outlive_a_killed_supervisor(store):
     with serving(store, workers=2) as server:
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.process.kill()
