@@ -80,12 +80,12 @@ class Registry:
     async def follow_store(self) -> None:
         """Runs until it is cancelled."""
         while True:
+            await asyncio.sleep(POLL_SECONDS)
             live, outdated = await asyncio.to_thread(self._read_store, list(self._pinned.values()))
             if live != self.live or outdated:
                 self.live = live
                 self._pinned = {key: model for key, model in self._pinned.items() if model not in outdated}
                 self._on_change()
-            await asyncio.sleep(POLL_SECONDS)
 
     def _read_store(self, pinned: list[Model]) -> tuple[dict[str, Model], list[Model]]:
         """The live models that the store asks for now, and the pinned ones that it has dropped or replaced."""
