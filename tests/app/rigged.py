@@ -1,7 +1,8 @@
 """`rowcast serve`, rigged so that tests can see and cause what a caller cannot.
 
 Answers that went through FastAPI bear the header `x-through`. A first feature of FAILS, PANICS or WAITS makes the
-model do so; it waits until the file RIG_GATE, which it creates, is deleted. RIG adds middleware or tracing.
+model do so; it waits until the file RIG_GATE, which it creates, is deleted. RIG adds middleware, tracing
+or a pause after accepting callers, as when the machine is busy.
 RIG_GPU names a file that stands for a GPU: it lists the thread of each call, and while it is missing they fail.
 """
 
@@ -70,6 +71,9 @@ def rig_app(addition):
             app.add_middleware(GZipMiddleware)
         if addition == "tracing":
             trace.set_tracer_provider(Tracing())
+        if addition == "pause":
+            accept = server._Server._accept_waiting
+            server._Server._accept_waiting = lambda self: (accept(self), time.sleep(0.05))[0]
         return app
 
     FastAPI.__call__, server.create_app = marked, extended

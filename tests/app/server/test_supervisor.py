@@ -1,7 +1,9 @@
 import contextlib
 import os
+import random
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -9,6 +11,7 @@ import pytest
 
 from rowcast.app.cpu_tuning import available_cpus
 from rowcast.models.store.store import Store
+from tests.app import rigged
 from tests.app.wire import Wire, ask, flowers, metric, post
 from tests.processes import ROWCAST, environment, eventually, serving
 
@@ -105,23 +108,24 @@ def test_one_worker_that_is_told_to_stop_leaves_the_port_open(store):
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_stopping_server_resets_nobody_who_has_connected(store, count):
-    def call_until_refused(_):
+    def call_until_refused(seed):
+        chance = random.Random(seed)
         answered = 0
         with contextlib.suppress(ConnectionRefusedError):
             while True:
                 assert ask(server, post(connection="close")).status == 200
                 answered += 1
+                time.sleep(chance.uniform(0, 0.1))  # So that callers keep arriving, and are never all waiting.
         return answered
 
-    for _ in range(3):
-        with serving(store, workers=count) as server, ThreadPoolExecutor(32) as pool:
-            for worker in workers(server.process):
-                with only(worker, server):
-                    ask(server, post())
-            answered = pool.map(call_until_refused, range(32))
-            eventually(lambda: metric(server, "rowcast_requests_total") > 200)
-            server.process.terminate()
-            assert sum(answered) > 190
+    with serving(store, rigged.command(RIG="pause"), workers=count) as server, ThreadPoolExecutor(32) as pool:
+        for worker in workers(server.process):
+            with only(worker, server):
+                ask(server, post())
+        answered = pool.map(call_until_refused, range(32))
+        eventually(lambda: metric(server, "rowcast_requests_total") > 200)
+        server.process.terminate()
+        assert sum(answered) > 190
 
 
 def test_workers_do_not_outlive_a_killed_supervisor(store):
