@@ -73,6 +73,8 @@ def no_names(count: int) -> Coded:
 
 def names_where(count: int, rows: Integers, marks: Mask, names: tuple[str, ...]) -> Coded:
     """A column of `count` lists. Those of the given `rows` hold the names that `marks` picks, and the rest none."""
+    if not marks.any():
+        return no_names(count)
     # Seen as one bytes object, a row's marks can be a dictionary's key.
     row_as_bytes = f"V{len(names)}"
     patterns = np.ascontiguousarray(marks).view(row_as_bytes)[:, 0].tolist()

@@ -13,7 +13,7 @@ Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 BLANK = math.nan
-INVALID = math.inf  # A cell that could not be read. No bound allows it.
+INVALID = math.inf  # A value that no bound allows. `columns/faults.py` has more such entries, which tell why.
 UNSEEN = -1.0  # A category that training never saw. Any other category is its index.
 
 MAX_MAGNITUDE = 1e15

@@ -24,6 +24,7 @@ class Problem:
         row: The row's index, from 0.
         column: The feature or parameter.
         place: Where a person would look, such as "line 7".
+        line: The line of the file or body, if it is text, or the row of its worksheet.
         cell: The value as it was found. It is shown only to the person who owns the table.
         part: The part of the request: "body" or "query".
     """
@@ -33,6 +34,7 @@ class Problem:
     row: int | None = None
     column: str | None = None
     place: str | None = None
+    line: int | None = None
     cell: str | None = None
     part: str = "body"
 
@@ -46,6 +48,10 @@ class Problem:
             return self.message
         found = f" (found {self.cell[:40]!r})" if self.cell else ""
         return f"{', '.join(where)}: {self.message}{found}"
+
+
+def at_line(message: str, line: int) -> "InvalidInputError":
+    return InvalidInputError([Problem(message, place=f"line {line}", line=line)])
 
 
 class InvalidInputError(RowcastError):

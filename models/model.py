@@ -13,7 +13,7 @@ from rowcast.models.columns.checks import Checks, all_pass, failing_rows, seen_b
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import suggestion
 from rowcast.models.device import CPU, Device
-from rowcast.models.encoders.filler import Filler
+from rowcast.models.encoders.filler import Filler, typical_row
 from rowcast.models.errors import InvalidInputError, Problem
 from rowcast.models.interval import HalfWidth
 from rowcast.models.manifest import Manifest
@@ -57,9 +57,9 @@ class Model:
         self.matcher = Matcher(self.features)
         self.checks = Checks(self.features)
         self._seen = Checks(self.features, [seen_bounds(feature) for feature in self.features])
-        self.fill = Filler(self.features)
-        self.typical = self.fill.typical
-        self._takes_blanks = any(feature.optional for feature in self.features)
+        self.fill = Filler.of_new_blanks(self.features)
+        self.typical = typical_row(self.features)
+        self._lists_blanks = any(feature.optional or not feature.literal for feature in self.features)
 
         self.predictors = build_predictors(manifest, parts, CPU)
         self.runners = {strategy: Runner(predictor) for strategy, predictor in self.predictors.items()}
@@ -111,8 +111,8 @@ class Model:
             # Without this, numpy would broadcast a single column into a plausible answer.
             raise ValueError(f"Expected {len(self.names)} columns, got an array of shape {x.shape}")
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
-        out_of_range = self._screen(x)
-        filled = self.fill(x) if self._takes_blanks else x
+        out_of_range, blanks = self._screen(x)
+        filled = self.fill(x) if len(blanks.values) > 1 else x
         outputs = self.runners[strategy].run(filled)
 
         answer: Answer = {}
@@ -130,8 +130,8 @@ class Model:
         if "rule" in outputs:
             answer["rule"] = Coded(outputs["rule"], self.predictors[strategy].rules)
         answer["out_of_range"] = out_of_range
-        if self._takes_blanks:
-            answer["imputed"] = self._blanks(x)
+        if self._lists_blanks:
+            answer["imputed"] = blanks
         if explain and "value" in outputs:
             answer["explanation"] = self._explain_value(filled, strategy, outputs["value"])
         elif explain and "probabilities" in outputs:
@@ -139,7 +139,7 @@ class Model:
         return answer
 
     def run(self, x: Floats, strategy: str) -> Outputs:
-        """The predictor's bare outputs for rows without blanks, from the device that suits their number."""
+        """The predictor's bare outputs for rows that `fill` has had, from the device that suits their number."""
         return self.runners[strategy].run(x)
 
     def rows_without_gpu(self, strategy: str, explain: bool) -> int:
@@ -164,23 +164,20 @@ class Model:
         except Exception as error:
             gpu.on_failure(error)
 
-    def _screen(self, x: Floats) -> Coded:
-        """Refuses impossible values, and names each row's features that are out of range."""
+    def _screen(self, x: Floats) -> tuple[Coded, Coded]:
+        """Refuses impossible values, and names each row's features that are out of range, and those that are blank."""
         seen = self._seen.allowed(x)
         if all_pass(seen):
-            return no_names(len(x))
+            none = no_names(len(x))
+            return none, none
         # What training saw is allowed, so only the other rows need the second check.
         rows = failing_rows(seen)
         unusual = x.T.take(rows, axis=1).T
         if not all_pass(self.checks.allowed(unusual)):
             raise InvalidInputError(self.checks.problems(x))
-        return names_where(len(x), rows, ~seen[rows], self.names)
-
-    def _blanks(self, x: Floats) -> Coded:
-        """Names each row's features that are blank."""
-        blank = np.isnan(x)
-        rows = failing_rows(~blank)
-        return names_where(len(x), rows, blank[rows], self.names)
+        blank = np.isnan(unusual)
+        beyond = ~(seen[rows] | blank)
+        return names_where(len(x), rows, beyond, self.names), names_where(len(x), rows, blank, self.names)
 
     @cached_property
     def _shapley(self) -> Shapley:

@@ -1,25 +1,22 @@
 """Reads a table as a recipe's training rows, and finds its categories and blanks."""
 
 import hashlib
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-import polars as pl
 
-from rowcast.models.columns.category import category_key
 from rowcast.models.columns.column import Column, Target
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.columns.spellings import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH
 from rowcast.models.errors import InvalidInputError
+from rowcast.models.notes import Note, listed, sample_of
 from rowcast.models.tables.files import Source, read_whole
 from rowcast.models.tables.labelled import Labelled, expected_columns, has_column, read_labelled
 from rowcast.models.tables.table import Table
 from rowcast.training.recipe import Recipe
+from rowcast.training.spellings import categories_of, look_alikes, marks_of
 
 MIN_ROWS = 20
 MAX_CLASSES = 100
@@ -44,51 +41,65 @@ class Dataset:
         return digest.hexdigest()
 
 
-def read_table(recipe: Recipe, source: Source | None = None, encoding: str | None = None) -> Table:
+def read_table(recipe: Recipe, source: Source | None = None) -> Table:
     """The source, or by default the recipe's own file."""
     if source is None:
         source = Path(recipe.data.file)
-    return read_whole(source, expected_columns(recipe.features, recipe.target), encoding)
+    return read_whole(source, expected_columns(recipe.features, recipe.target), recipe.data.options)
 
 
-def to_dataset(recipe: Recipe, table: Table) -> Dataset:
-    """Raises InvalidInputError if the table cannot be learnt from by this recipe."""
+def to_dataset(recipe: Recipe, table: Table, notes: Sequence[Note] = ()) -> Dataset:
+    """`table` holds nothing but data, and `notes` say how. Raises InvalidInputError if it cannot be learnt from."""
     table.find(Matcher(recipe.features))  # This names all the missing features at once.
-    target = _with_categories(recipe.target, table)
+    present = [*recipe.features, *(column for column in recipe.target.columns if has_column(table, column))]
+    learnt, spelling_notes = _spellings(present, table, recipe.merge_spellings)
+
+    def as_spelt(column: AnyColumn) -> AnyColumn:
+        return column.model_copy(update=learnt.get(column.name))
+
+    target = as_spelt(recipe.target)
     if target.label:
-        target = target.model_copy(update={"label": _with_categories(target.label, table)})
-    declared = [_with_categories(column, table) for column in recipe.features]
+        target = target.model_copy(update={"label": as_spelt(target.label)})
+    declared = [as_spelt(column) for column in recipe.features]
     rows = read_labelled(table, [column.as_optional() for column in declared], target)
     require_rows(len(rows), f"rows that have a {target.name}")
     _check_answers(rows, target)
 
     features = []
-    notes = list(rows.notes)
+    with_blanks = []
     for column, blanks in zip(declared, np.isnan(rows.x).sum(axis=0).tolist(), strict=True):
         if blanks == len(rows):
-            raise InvalidInputError(f"Every cell of {column.name} is blank. Fill it, or take it out of the recipe.")
+            raise InvalidInputError(
+                f"{column.name} is blank in every row that has a {target.name}. Fill it, or leave it out."
+            )
         if blanks:
-            notes.append(f"{column.name}: blank in {blanks:,} of the rows, and imputed with its typical value.")
+            with_blanks.append(f"{column.name} ({blanks:,})")
         features.append(column.as_optional() if blanks else column)
-    for column in (*features, target.label or target):
-        notes += _look_alikes(column)
+    notes = [*notes, *rows.notes, *spelling_notes]
+    if with_blanks:
+        notes.append(Note(f"Blanks, which count as a value of their own: {listed(with_blanks, most=20)}."))
     return Dataset(tuple(features), target, replace(rows, notes=tuple(notes)))
+
+
+def _spellings(columns: Sequence[Column], table: Table, merge: bool) -> tuple[dict[str, dict[str, Any]], list[Note]]:
+    """By name, the fields that each column gets from the table: its marks, or categories that no recipe lists."""
+    learnt, notes = marks_of(columns, table)
+    for column in columns:
+        if column.type.is_coded and not column.categories:
+            labels, merged = categories_of(column, table, merge)
+            learnt[column.name] = {"categories": labels}
+            if merged:
+                text = f"{column.name}: the spellings of one value count as one, unless the recipe lists `categories`."
+                notes.append(Note(text, sample_of(merged)))
+            if alike := look_alikes(labels):
+                text = f"{column.name}: some values that look alike count as different. If they are one, mend them."
+                notes.append(Note(text, sample_of(alike)))
+    return learnt, notes
 
 
 def require_rows(count: int, what: str) -> None:
     if count < MIN_ROWS:
         raise InvalidInputError(f"Too few rows: the table has {count} {what}, and training needs {MIN_ROWS} or more.")
-
-
-def _look_alikes(column: Column) -> Iterator[str]:
-    """Notes on labels that differ only by case or a full stop. That may be on purpose, but is often a slip."""
-    groups = defaultdict(list)
-    for label in column.categories:
-        folded = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        groups[folded].append(repr(label))
-    for labels in groups.values():
-        if len(labels) > 1:
-            yield f"{column.name}: {' and '.join(labels)} count as different. If they are one, spell them alike."
 
 
 def _check_answers(rows: Labelled, target: Target) -> None:
@@ -107,55 +118,3 @@ def _check_answers(rows: Labelled, target: Target) -> None:
             f"{column.name} has {count:,} different values in {len(rows):,} rows: too many for classes (the limit "
             f"is {MAX_CLASSES}, and half the rows). Is it the right target? For a number, use --task regression."
         )
-
-
-def _with_categories(column: AnyColumn, table: Table) -> AnyColumn:
-    """The column with the categories that the table holds, unless the recipe lists them."""
-    if not column.type.is_coded or column.categories or not has_column(table, column):
-        return column
-    (cells,) = table.find(Matcher([column]))
-    categories = _categories(cells, table)
-    if isinstance(column, Target):
-        categories = _without_blank_words(categories)
-    return column.model_copy(update={"categories": categories})
-
-
-def _without_blank_words(classes: tuple[str, ...]) -> tuple[str, ...]:
-    """Beside 0 and 1, or yes and no, a dash or NA is a missing answer and no third class."""
-    others = tuple(label for label in classes if label.lower() not in BLANK_WORDS)
-    if len(others) > 1 and all(NUMBER.fullmatch(label) or label.lower() in TRUTH for label in others):
-        return others
-    return classes
-
-
-def _categories(cells: pl.Series, table: Table) -> tuple[str, ...]:
-    """A column's distinct values in their first spelling, without its blanks. Numbers come first, by size."""
-    tidy = category_key if cells.dtype.is_numeric() else str.strip
-    spellings: dict[str, str] = {}
-    for value in cells.unique(maintain_order=True).drop_nulls().to_list():
-        text = str(value).lower() if isinstance(value, bool) else tidy(str(value))
-        if text.lower() not in BLANK_MARKS and text not in ("nan", "NaN"):
-            spellings.setdefault(category_key(text), text)
-    if "NA" in spellings:
-        others = [key for key in spellings if key != "NA"]
-        if _na_is_blank(others, table):
-            del spellings["NA"]
-    return tuple(sorted(spellings.values(), key=_category_order))
-
-
-def _category_order(text: str) -> tuple[float, str]:
-    size = float(text) if NUMBER.fullmatch(text) else np.inf
-    return size, text
-
-
-def _na_is_blank(others: list[str], table: Table) -> bool:
-    """NA is a category, such as Namibia, unless it stands among words in a file that uses it for missing numbers."""
-    are_codes = all(text.isupper() and 2 <= len(text) <= 4 for text in others)
-    if are_codes:
-        return False
-    for cells in table.columns:
-        if cells.dtype == pl.String:
-            texts = cells.str.strip_chars()
-            if (texts == "NA").any() and texts.str.contains(r"^-?[0-9.,]+$").any():
-                return True
-    return False

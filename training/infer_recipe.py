@@ -1,132 +1,160 @@
 """Works out a recipe from a table and the name of its target."""
 
-import re
-from collections.abc import Sequence
-
-import polars as pl
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from rowcast.models.columns.column import Column, Target
-from rowcast.models.columns.names import name_columns, snake_case
+from rowcast.models.columns.matcher import rivals
+from rowcast.models.columns.names import name_columns
 from rowcast.models.errors import InvalidInputError, RefusedError
-from rowcast.models.tables.header import find_named
+from rowcast.models.notes import listed
+from rowcast.models.tables.census import take_census
+from rowcast.models.tables.header import find_all_named, find_named
 from rowcast.models.tables.table import Table
 from rowcast.training.dataset import require_rows
 from rowcast.training.fitters.linear import LinearFitter
 from rowcast.training.fitters.network import NetworkFitter
+from rowcast.training.infer_features import declared, reason_to_leave_out, unit_fields
 from rowcast.training.profile import Profile, profile_of
 from rowcast.training.recipe import Data, Recipe
+from rowcast.training.spellings import categories_of
 
-_MAX_CATEGORIES = 1000
-_DATE_NAME = re.compile(r"(.*_)?(date|datetime|timestamp)")
-_ID_NAME = re.compile(r"(.*_)?(id|uuid|guid)|id_.*")
-_COUNTER_NAME = re.compile(r"(.*_)?(index|idx|key|no|nr|num|number|code)|row(names)?|(unnamed|index_level)_\d+")
-_NEGATIVE = r"^[\s$€£¥]*[-\u2212].*[1-9]"
+_MOST_NUMBERED_CLASSES = 20
+_NAMED_IN_NOTES = 20
 
 
-def infer_recipe(
-    name: str,
-    table: Table,
-    target: str,
-    drop: Sequence[str],
-    as_category: Sequence[str],
-    task: str | None,
-) -> Recipe:
-    """The recipe, whose data notes say what was decided and why."""
-    target_index = find_named(table.header, target, "--target")
-    dropped = {find_named(table.header, heading, "--drop") for heading in drop}
-    categorical = {find_named(table.header, heading, "--category") for heading in as_category}
+@dataclass(frozen=True)
+class Choices:
+    """What the user has said of the table. Each is the option of `rowcast train` that has its name."""
+
+    target: str
+    drop: Sequence[str] = ()
+    category: Sequence[str] = ()
+    number: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    task: str | None = None
+
+
+def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
+    """The recipe, whose data notes say what was decided, and how to reverse what is doubtful."""
+    header = table.header
+    target_index = find_named(header, choices.target, "--target")
+    dropped = {index for heading in choices.drop for index in find_all_named(header, heading, "--drop")}
     if target_index in dropped:
-        raise RefusedError(f"{target!r} is the target, so it cannot be dropped.")
+        raise RefusedError(f"{choices.target!r} is the target, so it cannot be dropped.")
+    kinds = _chosen_kinds(header, choices)
+    markers = _chosen_markers(header, choices.missing)
     require_rows(len(table), "rows")
-    if task is None and target_index in categorical:
-        task = "classification"
 
-    columns = name_columns(table.header)
-    inferred, task_note = _target(columns[target_index], table.columns[target_index], task)
+    columns = name_columns(header)
+    profiles = [
+        profile_of(cells, census, markers.get(index), is_number=kinds.get(index) == "number")
+        for index, (cells, census) in enumerate(zip(table.columns, take_census(table), strict=True))
+    ]
+    task = choices.task or {"category": "classification", "number": "regression"}.get(kinds.get(target_index, ""))
+    target, task_note = _target(columns[target_index], profiles[target_index], table, task)
+
     features = []
-    left_out = []
-    for index, (heading, column, cells) in enumerate(zip(table.header, columns, table.columns, strict=True)):
-        if index == target_index:
-            continue
-        profile = profile_of(cells)
-        if index in dropped:
-            reason: str | None = "you dropped it"
-        elif index in categorical:
-            reason = None
-        else:
-            reason = _reason_to_leave_out(heading, profile)
+    left_out = defaultdict(list)
+    for index, (heading, column, profile) in enumerate(zip(header, columns, profiles, strict=True)):
+        reason = "you dropped it" if index in dropped else None
+        if index not in {target_index, *dropped, *kinds}:
+            reason = reason_to_leave_out(heading, profile)
         if reason:
-            called = heading or f"column {index + 1}"
-            left_out.append(f"Left out {called!r}: {reason}.")
-            continue
-        # An identifier that repeats, such as a shop's number, names a category and is no quantity.
-        is_category = index in categorical or _ID_NAME.fullmatch(column.name)
-        features.append(column.model_copy(update={"kind": "category" if is_category else profile.kind}))
-    if not features:
-        raise InvalidInputError("\n".join(["No column is left to learn from.", *left_out]))
+            left_out[reason].append(repr(heading or f"column {index + 1}"))
+        elif index != target_index:
+            _require_own_heading(header, index)
+            features.append(declared(column, heading, profile, kinds.get(index)))
 
+    notes = [f"Left out {listed(names, _NAMED_IN_NOTES)}: {reason}." for reason, names in left_out.items()]
+    if left_out.keys() - {"you dropped it"}:
+        notes.append("To bring a column back, use --number COL or --category COL.")
+    if not features:
+        raise InvalidInputError("\n".join(["No column is left to learn from.", *notes]))
     return Recipe(
         name=name,
-        description=f"Predicts {inferred.name}.",
-        data=Data(notes=(task_note, *left_out)),
-        target=inferred,
+        description=f"Predicts {target.name}.",
+        fill_blanks=True,
+        merge_spellings=True,
+        data=Data(notes=(task_note, *notes, *_assumptions([target, *features]))),
+        target=target,
         features=tuple(features),
         strategies={"linear": LinearFitter(kind="linear"), "nn": NetworkFitter(kind="network")},
     )
 
 
-def _target(column: Column, cells: pl.Series, task: str | None) -> tuple[Target, str]:
+def _chosen_kinds(header: list[str], choices: Choices) -> dict[int, str]:
+    kinds: dict[int, str] = {}
+    for kind, chosen in (("category", choices.category), ("number", choices.number)):
+        for heading in chosen:
+            earlier = kinds.setdefault(find_named(header, heading, f"--{kind}"), kind)
+            if earlier != kind:
+                raise RefusedError(f"{heading!r} cannot be both --{earlier} and --{kind}.")
+    return kinds
+
+
+def _chosen_markers(header: list[str], assignments: Sequence[str]) -> dict[int, tuple[str, ...]]:
+    markers: dict[int, tuple[str, ...]] = {}
+    for assignment in assignments:
+        heading, _, marker = assignment.rpartition("=")
+        if not heading or not marker.strip():
+            raise RefusedError(f"--missing {assignment!r} must be COL=VALUE, as in temp=-999, or COL=none.")
+        index = find_named(header, heading, "--missing")
+        markers.setdefault(index, ())
+        if marker != "none":
+            markers[index] += (marker.strip(),)
+    return markers
+
+
+def _require_own_heading(header: list[str], index: int) -> None:
+    if header.count(header[index]) > 1:
+        positions = [position for position, heading in enumerate(header) if heading == header[index]]
+        raise InvalidInputError(f"{rivals(header, positions)} Or leave them out with --drop.")
+
+
+def _target(column: Column, profile: Profile, table: Table, task: str | None) -> tuple[Target, str]:
     """The target, and a note on why it is a classification or a regression."""
-    profile = profile_of(cells)
     if profile.kind in ("date", "other"):
         raise InvalidInputError(
             f"{column.name} cannot be the target: it must hold numbers or classes, not dates or lists."
         )
+    hint = ""
     if task:
         why = "as you asked"
-    elif profile.kind == "number":
-        why = f"it holds {profile.distinct:,} different numbers"
-        task = "classification" if profile.distinct == 2 else "regression"
-    else:
+    elif profile.kind != "number":
         why = "it holds text"
         task = "classification"
+    elif profile.distinct == 2:
+        why = "it holds two different numbers"
+        task = "classification"
+        hint = " For a number between them, use --task regression."
+    else:
+        why = f"it holds {profile.distinct:,} different numbers"
+        if profile.is_whole and profile.distinct <= _MOST_NUMBERED_CLASSES:
+            hint = " If they name classes, use --task classification."
 
-    declared = column.model_dump()
+    fields = column.model_dump() | {"missing": profile.gaps}
     if task == "classification":
-        return Target.model_validate(declared | {"kind": "category"}), f"Classification of {column.name}: {why}."
-    note = f"Regression of {column.name}: {why}."
-    if cells.cast(pl.String).str.contains(_NEGATIVE).any():
-        return Target.model_validate(declared), note
-    return Target.model_validate(declared | {"minimum": 0}), f"{note} None is negative, so predictions stop at 0."
+        target = Target.model_validate(fields | {"kind": "category"})
+        classes = categories_of(target, table, merge=True).labels
+        return target, f"Classification of {column.name} into {len(classes):,} classes: {why}.{hint}"
+    note = f"Regression of {column.name}: {why}.{hint}"
+    fields |= unit_fields(profile)
+    if (profile.numbers < 0).any():
+        return Target.model_validate(fields), note
+    return Target.model_validate(fields | {"minimum": 0}), f"{note} None is negative, so predictions stop at 0."
 
 
-def _reason_to_leave_out(heading: str, profile: Profile) -> str | None:
-    if not heading:
-        return "it has no heading, as an index column"
-    name = snake_case(heading)
-    # A column of two values, such as `up_to_date`, holds no dates whatever its name.
-    named_as_date = _DATE_NAME.fullmatch(name) and profile.distinct > 2
-    if profile.kind == "date" or named_as_date:
-        return "it holds dates or times"
-    if profile.kind == "other":
-        return "it holds neither numbers nor text"
-    if profile.distinct <= 1:
-        return "it is constant" if profile.filled else "it is empty"
+def _assumptions(columns: Sequence[Column]) -> Iterator[str]:
+    def names(chosen: list[str]) -> str:
+        return listed(chosen, _NAMED_IN_NOTES)
 
-    mostly_unique = profile.distinct > max(10, profile.filled / 2)
-    too_many = mostly_unique or profile.distinct > _MAX_CATEGORIES
-    seldom_repeats = 5 * profile.distinct > profile.filled
-    if _ID_NAME.fullmatch(name) and (too_many or seldom_repeats):
-        return "it is an identifier"
-    if _numbers_the_rows(name, profile):
-        return "it numbers the rows, as an index or identifier"
-    if profile.kind == "category" and too_many:
-        return f"it is free text or an identifier ({profile.distinct:,} different values)"
-    return None
-
-
-def _numbers_the_rows(name: str, profile: Profile) -> bool:
-    """Whether the cells are whole numbers that never repeat, and either leave few gaps or are named as a counter."""
-    if profile.whole_span is None or profile.distinct != profile.filled or profile.filled < 20:
-        return False
-    return profile.whole_span < 2 * profile.filled or _COUNTER_NAME.fullmatch(name) is not None
+    if units := [f"{column.name} in {column.unit}" for column in columns if column.unit and not column.percent]:
+        yield f"Units: {names(units)}. If those are no measures, use --category COL."
+    if percentages := [column.name for column in columns if column.percent]:
+        yield f"Percentages, held as fractions so that 12% is 0.12: {names(percentages)}."
+    if markers := [f"{' and '.join(column.missing)} in {column.name}" for column in columns if column.missing]:
+        yield f"Taken for a blank: {names(markers)}. If that is a true value, use --missing COL=none."
+    if both := [column.name for column in columns if column.also_category]:
+        yield f"Both a number and a category: {names(both)}. For one alone, use --number COL or --category COL."

@@ -1,76 +1,157 @@
 """Tells from a column's cells alone what it holds."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
-from rowcast.models.columns.spellings import BLANK_MARKS, BLANK_WORDS, NUMBER, TRUTH
-from rowcast.models.tables.numerals import AMBIGUOUS, plain
+from rowcast.models.arrays import MAX_MAGNITUDE, Floats, Mask
+from rowcast.models.columns.numerals import is_currency, unit_key
+from rowcast.models.columns.spellings import FORMULA_ERROR, NUMBER, TRUTH, is_yes_or_no
+from rowcast.models.tables.census import Census, holds_values
+from rowcast.training.gaps import FEW_NUMBERS, FEWEST_REPEATS, gap_numbers, gap_words
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
 _DATE_FORMS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2024-01-05
     r"\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)",  # 5.1.2024
     r"\d\d?:\d\d",  # 9:30
     r"(?:19|20)\d\d-[01]\d",  # 2024-01
-    rf"\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}",  # 5 jan 2024
+    rf"\d\d?[-. ]*{_MONTH}[-,. ]*\d{{2,4}}",  # 5 jan 2024
     rf"{_MONTH}[-. ]+(?:\d\d?,? )?\d{{2,4}}",  # jan 5, 2024
 )
-_DATE = f"^(?:{'|'.join(_DATE_FORMS)})(?:$|[ t:])"
-_TRUTH_OR_DIGIT = TRUTH | {"0": 0.0, "1": 1.0}
+_DATE = f"(?i)^(?:{'|'.join(_DATE_FORMS)})(?:$|[ t:])"
+_DATE_IN_DIGITS = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])$"
+
+_ORDINAL = re.compile("st|nd|rd|th")
+_MULTIPLIERS = frozenset({"k", "K", "M", "B", "bn", "mn"})
+_MANY_MEASURES = 30
+_MOST_UNITS = 3
 
 
 @dataclass(frozen=True)
 class Profile:
+    """What a column holds.
+
+    Attributes:
+        rows: All its cells.
+        filled: Those that are not blank.
+        numbers: Its different numbers, in order and without its markers.
+        gaps: The markers that stand for a blank in it.
+    """
+
     kind: Literal["number", "boolean", "category", "date", "other"]
-    filled: int  # The cells that are not blank.
+    rows: int
+    filled: int
     distinct: int
-    whole_span: float | None = None  # The largest number less the smallest, if all cells are whole numbers.
+    numbers: Floats = field(default_factory=lambda: np.zeros(0))
+    unit: str = ""
+    gaps: tuple[str, ...] = ()
+
+    @property
+    def is_whole(self) -> bool:
+        return self.kind == "number" and len(self.numbers) > 0 and not (self.numbers % 1).any()
 
 
-def profile_of(cells: pl.Series) -> Profile:
-    if cells.dtype.is_temporal():
-        return Profile("date", len(cells), len(cells))
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-        return Profile("other", len(cells), len(cells))
+def profile_of(cells: pl.Series, census: Census, markers: tuple[str, ...] | None, is_number: bool) -> Profile:
+    """`markers` are those that the user has named, if any. With `is_number`, they have said what the column is."""
+    rows = len(cells)
+    if not holds_values(cells):
+        return Profile("date" if cells.dtype.is_temporal() else "other", rows, rows, rows)
 
-    texts = cells.cast(pl.String).str.strip_chars().str.to_lowercase().drop_nulls()
-    texts = texts.filter(~texts.is_in([*BLANK_MARKS, "nan"]))
-    # If the column holds categories, the likes of "none" are among them. Otherwise they are blanks.
-    categories = texts.n_unique()
-    texts = texts.filter(~texts.is_in(list(BLANK_WORDS)))
+    gaps = (*gap_numbers(census), *gap_words(census)) if markers is None else markers
+    is_gap = _is_among(census, gaps)
+    is_numeral = census.is_number & ~is_gap
+    is_word = census.is_word & ~is_gap
+    counts = census.counts
+    unit, has_other_unit = _units(census, is_numeral)
+    numbers = np.unique(census.numbers[is_numeral])
+    filled = int(counts[is_numeral | is_word].sum())
+    as_number = Profile("number", rows, filled, len(numbers) + int(is_word.sum()), numbers, unit, gaps)
+    if is_number:
+        return as_number
 
-    numbers = texts.cast(pl.Float64, strict=False)
-    rest = texts.filter(numbers.is_null())
-    words = rest.filter(rest.is_in([text for text in rest.unique() if not _looks_numeric(text)]))
-    filled = len(texts)
-    distinct = numbers.drop_nulls().n_unique() + rest.n_unique()
+    texts = census.texts.filter(pl.Series(is_numeral | is_word))
+    is_date = census.texts.str.contains(_DATE).to_numpy() & ~census.is_number
+    if 2 * counts[is_date].sum() > filled or (len(texts) > 2 and texts.str.contains(_DATE_IN_DIGITS).all()):
+        return replace(as_number, kind="date")
+    if len(texts) < 20 and is_yes_or_no(texts) and any(text.lower() in TRUTH for text in texts):
+        return replace(as_number, kind="boolean", distinct=2, unit="")
+    if _are_quantities(census, is_numeral, is_word, has_other_unit) and not _are_codes(census, is_numeral):
+        return as_number
 
-    if 2 * words.str.contains(_DATE).sum() > filled:
-        return Profile("date", filled, distinct)
-    truths = {_TRUTH_OR_DIGIT.get(text) for text in texts.unique().head(20)}
-    if len(words) and truths == {0, 1}:
-        return Profile("boolean", filled, 2)
-
-    # A few words among numbers are mistakes for the reader to name, and never a reason for categories.
-    mostly_numbers = 2 * len(words) <= filled
-    few_words_among_many_numbers = words.n_unique() <= 3 and distinct >= 13
-    if not (mostly_numbers or few_words_among_many_numbers):
-        return Profile("category", filled, categories)
-    # Leading zeros, as in 007, mark a code.
-    if not len(words) and texts.str.contains(r"^0\d+$").any():
-        return Profile("category", filled, categories)
-
-    if filled and not len(rest) and (numbers % 1 == 0).all():
-        whole = numbers.to_numpy()
-        return Profile("number", filled, distinct, whole_span=whole.max() - whole.min())
-    return Profile("number", filled, distinct)
+    # Among categories, the likes of `none` and `unknown` are categories too.
+    is_label = ~_is_among(census, markers or ())
+    return Profile("category", rows, int(counts[is_label].sum()), int(is_label.sum()), gaps=markers or ())
 
 
-def _looks_numeric(text: str) -> bool:
-    """True also for 12%, (12) and 12-, so that the reader names them and their column is not left out as text."""
-    undressed = re.sub(r"^\((.*)\)$|(.*)[%-]$", r"\1\2", text)
-    number = plain(undressed, mark=None)
-    return number == AMBIGUOUS or NUMBER.fullmatch(number) is not None
+def _is_among(census: Census, markers: tuple[str, ...]) -> Mask:
+    words = [marker.strip().lower() for marker in markers]
+    numbers = [float(word) for word in words if NUMBER.fullmatch(word)]
+    if not words:
+        return np.zeros(len(census.texts), np.bool_)
+    is_word: Mask = census.texts.str.to_lowercase().is_in(words).to_numpy()
+    return is_word | np.isin(census.numbers, numbers)
+
+
+def _units(census: Census, is_numeral: Mask) -> tuple[str, Mask]:
+    """The unit that the numbers share, in its commonest spelling, and which of the texts have another."""
+    units = {position: numeral.unit for position, numeral in census.numerals.items() if is_numeral[position]}
+    has_unit = np.zeros(len(is_numeral), np.bool_)
+    cells_by_unit: Counter[str] = Counter()
+    for position, unit in units.items():
+        if unit:
+            has_unit[position] = True
+            cells_by_unit[unit] += census.counts[position]
+    if not cells_by_unit:
+        return "", has_unit
+
+    ((commonest, _),) = cells_by_unit.most_common(1)
+    spellings = {unit for unit in cells_by_unit if unit_key(unit) == unit_key(commonest)}
+    bare_cells = census.counts[is_numeral & ~has_unit & (census.numbers != 0)].sum()
+    is_usual = is_currency(commonest) or sum(cells_by_unit[unit] for unit in spellings) >= bare_cells
+    # Beside 1.2k, a bare 900 is not 900k.
+    is_multiplier = commonest.rpartition(" ")[2] in _MULTIPLIERS and bare_cells > 0
+    if not is_usual or is_multiplier or _ORDINAL.fullmatch(commonest):
+        return "", has_unit
+    has_unit[[position for position, unit in units.items() if unit in spellings]] = False
+    return commonest, has_unit
+
+
+def _are_quantities(census: Census, is_numeral: Mask, is_word: Mask, has_other_unit: Mask) -> bool:
+    """Whether the column is one of numbers. If so, any other cell in it is a mistake, which the reader will name."""
+    counts = census.counts
+    has_failed = census.texts.str.contains(f"(?i)^(?:{FORMULA_ERROR.pattern})$").to_numpy()
+    if not is_numeral.any():
+        return bool(is_word.any() and has_failed[is_word].all())
+    is_odd = (is_word & ~has_failed) | has_other_unit
+
+    distinct = np.count_nonzero(is_numeral)
+    open_ended = sum(numeral.open_ended for numeral in census.numerals.values())
+    are_bands = 2 * open_ended >= distinct  # Such as `<=50K` and `>50K`.
+    if are_bands or (distinct <= FEW_NUMBERS and (counts[is_odd] >= FEWEST_REPEATS).any()):
+        return False
+
+    # Measures in two units are still measures, but seats such as 12A and 12B are not.
+    units = {unit_key(numeral.unit) for numeral in census.numerals.values()} - {""}
+    are_letters = all(len(unit) == 1 and unit.isalpha() and unit not in "kmb" for unit in units - {"b"})
+    if distinct > _MANY_MEASURES and len(units) <= _MOST_UNITS and not are_letters:
+        is_odd &= ~has_other_unit
+    odd_cells = counts[is_odd].sum()
+    plain_cells = counts[is_numeral & ~is_odd].sum()
+    return bool(odd_cells <= max(2, plain_cells / 20) and odd_cells < plain_cells)
+
+
+def _are_codes(census: Census, is_numeral: Mask) -> bool:
+    """Whether the cells are strings of digits that a number would not keep: too long, or with leading zeros."""
+    is_digits = census.texts.str.contains("^[0-9]+$").to_numpy()
+    if not is_digits[is_numeral].all():
+        return False
+    is_padded = census.texts.str.contains("^0[0-9]{2,}$").to_numpy()
+    return bool(census.counts[is_padded].sum() > 2 or (census.numbers[is_numeral] > MAX_MAGNITUDE).any())

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import tomli_w
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -14,6 +14,7 @@ from rowcast.models.columns.names import fold, snake_case
 from rowcast.models.errors import RecipeError
 from rowcast.models.manifest import NAME_PATTERN
 from rowcast.models.record import Record
+from rowcast.models.tables.reading import FileOptions
 from rowcast.training.fitters import AnyFitter
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -24,8 +25,15 @@ class Data(Record):
     """All that is true of one table only. Training on another file replaces it."""
 
     file: str = ""  # Relative to the recipe's own file.
+    encoding: str | None = None
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
     source: str = ""
     notes: tuple[str, ...] = ()
+
+    @property
+    def options(self) -> FileOptions:
+        return FileOptions(self.encoding, self.sheet, self.decimal)
 
 
 class Recipe(Record):
@@ -37,6 +45,9 @@ class Recipe(Record):
     seed: int = Field(default=0, ge=0, lt=2**32)
     holdout: float | None = Field(default=None, gt=0, le=0.5)  # Score on this share of rows, instead of on five folds.
     default_strategy: str | None = None  # By default, the one with the best held-out score.
+    fill_blanks: bool = False  # A blank is answered even in a feature that is not optional.
+    merge_spellings: bool = False  # `Yes` and `Y`, or `Nord` and `NORD`, are one category.
+    keep_rows: bool = False  # Rows that look like totals or notes are data.
     data: Data = Data()
     target: Target
     features: tuple[Column, ...] = Field(min_length=1)

@@ -12,8 +12,8 @@ _MAX_BACKGROUND_ROWS = 20
 _SMALLEST_GROUP = 5  # The median of fewer rows would give one of them away.
 
 
-def describe(columns: Sequence[Column], x: Floats) -> tuple[Feature, ...]:
-    """The columns with the range and typical value of these rows."""
+def describe(columns: Sequence[Column], x: Floats, fillable: bool = False) -> tuple[Feature, ...]:
+    """The columns with what these rows show of them."""
     features = []
     for column, entries in zip(columns, x.T, strict=True):
         known = column.type.known(entries)
@@ -21,8 +21,17 @@ def describe(columns: Sequence[Column], x: Floats) -> tuple[Feature, ...]:
         if not len(known):
             known = np.zeros(1)  # A fold may hold nothing but a column's blanks.
         low, high = column.type.span(known)
-        typical = column.type.typical(known)
-        features.append(Feature(**column.model_dump(), low=low, high=high, typical=typical, counts=counts))
+        feature = Feature(
+            **column.model_dump(),
+            low=low,
+            high=high,
+            typical=column.type.typical(known),
+            counts=counts,
+            blanks=int(np.isnan(entries).sum()),
+            binary=column.type.is_quantity and (low, high) == (0, 1) and not (known % 1).any(),
+            fillable=fillable,
+        )
+        features.append(feature)
     return tuple(features)
 
 

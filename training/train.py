@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from rowcast.models.arrays import Integers
-from rowcast.models.encoders.filler import Filler
 from rowcast.models.manifest import Manifest, Strategy
 from rowcast.models.model import Model
 from rowcast.models.predictors.base import Outputs
@@ -49,8 +48,7 @@ class Training:
 def fit(recipe: Recipe, dataset: Dataset, strategy: str, chosen: Integers, device: str = "cpu") -> Fit:
     """Everything that is learnt, from fills and ranges to weights, is learnt from the `chosen` rows alone."""
     rows = dataset.rows[chosen]
-    features = describe(dataset.features, rows.x)
-    rows = replace(rows, x=Filler(features)(rows.x))
+    features = describe(dataset.features, rows.x, recipe.fill_blanks)
     task = Task(rows.x, rows.values, rows.classes, features, dataset.target.classes, recipe.seed, device)
     with one_thread():
         started = time.perf_counter()
@@ -60,7 +58,7 @@ def fit(recipe: Recipe, dataset: Dataset, strategy: str, chosen: Integers, devic
         features=features,
         target=dataset.target,
         strategies={strategy: Strategy(kind=fitted.part.kind)},
-        background=background(features, rows),
+        background=background(features, replace(rows, x=task.filled)),
     )
     model = Model(recipe.name, 0, manifest, {strategy: fitted.part})
     return Fit(model, fitted.losses, seconds)
@@ -103,7 +101,7 @@ def train(
             "description": recipe.description,
             "strategies": {default: strategies[default]} | strategies,
             "scoring": scoring,
-            "notes": (*recipe.data.notes, *rows.notes),
+            "notes": (*recipe.data.notes, *(note.text for note in rows.notes)),
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             "rows": len(rows),
             "data_sha256": dataset.sha256(),

@@ -1,5 +1,6 @@
 """`rowcast evaluate`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ from typer import Argument, Option
 
 from rowcast.app import cpu_tuning
 from rowcast.app.cli.display import print_table, say, score_cells
-from rowcast.app.cli.options import Encoding, Name, StoreOption
+from rowcast.app.cli.options import DecimalMark, Encoding, KeepRows, Name, Sheet, StoreOption
 from rowcast.workflows.locations import DEFAULT_STORE
 
 
@@ -18,17 +19,20 @@ def evaluate(
         list[int] | None,
         Option(metavar="N", help="A version to score. Repeatable. By default, the live and the newest."),
     ] = None,
+    keep_rows: KeepRows = False,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     encoding: Encoding = None,
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Score versions and strategies side by side on one labelled file."""
     cpu_tuning.tune()
     from rowcast.models.store.store import Store
+    from rowcast.models.tables.reading import FileOptions
     from rowcast.workflows import evaluation
 
-    found = evaluation.evaluate(Store(store), name, file, version or [], encoding)
-    for note in found.notes:
-        say(note)
+    options = FileOptions(encoding, sheet, decimal)
+    found = evaluation.evaluate(Store(store), name, file, version or [], options, keep_rows)
     rows = []
     for result in found.results:
         labels = {
@@ -38,3 +42,6 @@ def evaluate(
         }
         rows.append(labels | score_cells(result.scores))
     print_table(rows)
+    sys.stdout.flush()  # Otherwise the notes would come first where both streams go to one file.
+    for note in found.notes:
+        say(note)

@@ -17,3 +17,15 @@ Encoding = Annotated[
     str | None,
     Option(metavar="NAME", help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252."),
 ]
+Sheet = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The workbook's sheet. By default, the one that holds the columns."),
+]
+DecimalMark = Annotated[
+    str | None,
+    Option("--decimal", metavar="MARK", help="The decimal mark, . or , for a file whose numbers do not show it."),
+]
+KeepRows = Annotated[
+    bool,
+    Option("--keep-rows", help="Rows that look like totals or notes are data."),
+]

@@ -12,7 +12,8 @@ from typer import Argument, Option
 
 from rowcast.app import cpu_tuning
 from rowcast.app.cli.display import progress_bar, say
-from rowcast.app.cli.options import Encoding, Name, StoreOption
+from rowcast.app.cli.options import DecimalMark, Encoding, Name, Sheet, StoreOption
+from rowcast.models.notes import counted
 from rowcast.workflows.locations import DEFAULT_STORE
 
 
@@ -42,12 +43,15 @@ def predict(
         Option(metavar="FILE", help="Put bad rows here, with reasons, and score the rest."),
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Add each feature's contribution.")] = False,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     encoding: Encoding = None,
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Score a file without a server."""
     cpu_tuning.tune()
     from rowcast.models.store.store import Store
+    from rowcast.models.tables.reading import FileOptions
     from rowcast.workflows.file_prediction import predict_file
 
     model = Store(store).load(name, version)
@@ -60,14 +64,17 @@ def predict(
             explain=explain,
             keep=keep or [],
             rejects=rejects,
-            encoding=encoding,
+            options=FileOptions(encoding, sheet, decimal),
             progress=progress,
         )
-    say(f"Scored {_rows(scoring.scored)} with {model.name} version {model.version}, strategy {scoring.strategy}.")
+    scored = counted(scoring.scored, "row")
+    say(f"Scored {scored} with {model.name} version {model.version}, strategy {scoring.strategy}.")
     if scoring.rejected:
-        say(f"Rejected {_rows(scoring.rejected)}: see {rejects}.")
+        say(f"Rejected {counted(scoring.rejected, 'row')}: see {rejects}.")
     elif rejects:
         say("Rejected 0 rows.")
+    for note in scoring.notes:
+        say(note)
 
 
 @contextmanager
@@ -82,7 +89,3 @@ def _destination(output: Path | None) -> Iterator[Path]:
         with path.open("rb") as stream:
             shutil.copyfileobj(stream, sys.stdout.buffer)
         sys.stdout.flush()
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -9,7 +9,8 @@ from typer import Argument, Option
 from rowcast.app import cpu_tuning
 from rowcast.app.cli import versions
 from rowcast.app.cli.display import progress_bar, say
-from rowcast.app.cli.options import Encoding, StoreOption
+from rowcast.app.cli.options import DecimalMark, Encoding, KeepRows, Sheet, StoreOption
+from rowcast.models.notes import listed
 from rowcast.workflows.locations import DEFAULT_STORE, command
 
 if TYPE_CHECKING:
@@ -28,6 +29,14 @@ def train(
         list[str] | None,
         Option(metavar="COL", help="Treat this column as categories. Repeatable."),
     ] = None,
+    number: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Treat this column as a number. Repeatable."),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="COL=VALUE", help="This value stands for a blank; with COL=none, none does. Repeatable."),
+    ] = None,
     task: Annotated[
         Literal["regression", "classification"] | None,
         Option(help="By default, a target of text or of two values means classification."),
@@ -39,6 +48,9 @@ def train(
         Option("--force", help="Train even if such a version exists, and promote even if it breaks callers."),
     ] = False,
     device: Annotated[str, Option(help="Where networks train: cpu, cuda, cuda:N or auto.")] = "cpu",
+    keep_rows: KeepRows = False,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     encoding: Encoding = None,
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
@@ -54,6 +66,7 @@ def train(
     # If this process is killed, joblib's tracker cleans up after it, and would warn of each thing that it removes.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     from rowcast.models.store.store import Store
+    from rowcast.models.tables.reading import FileOptions
     from rowcast.workflows.training import prepare, train_version
     from rowcast.workflows.training_options import Options
 
@@ -62,11 +75,14 @@ def train(
         target=target,
         drop=drop or [],
         category=category or [],
+        number=number or [],
+        missing=missing or [],
         task=task,
+        keep_rows=keep_rows,
         baseline=baseline,
         force=force,
         device=device,
-        encoding=encoding,
+        file=FileOptions(encoding, sheet, decimal),
     )
     models = Store(store)
     for prepared in prepare(models, names or [], options):
@@ -102,6 +118,6 @@ def _announce(prepared: "Prepared") -> None:
     notes = list(recipe.data.notes) if prepared.is_inferred else []
     for kind, column_type in KINDS.items():
         if names := [feature.name for feature in dataset.features if feature.kind == kind]:
-            notes.append(f"{column_type.plural}: {', '.join(names)}.")
+            notes.append(f"{column_type.plural}: {listed(names, most=30)}.")
     for note in (*notes, *dataset.rows.notes):
         say(f"  {note}")

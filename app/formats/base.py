@@ -14,6 +14,7 @@ from rowcast.models.errors import TooLargeError
 JSON = "application/json"
 CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
+PARQUET = "application/vnd.apache.parquet"
 
 OK = 200
 
@@ -43,6 +44,7 @@ class Rows(msgspec.Struct, frozen=True, gc=False):
     kept: Mapping[str, Any] | None = None  # The input columns to carry into the answer.
     options: Options | None = None
     request: Any = None  # Whatever else the format's writer needs from its reader.
+    skipped: int = 0  # The rows of the body that were no data.
 
 
 class Output(msgspec.Struct, gc=False):
@@ -52,6 +54,7 @@ class Output(msgspec.Struct, gc=False):
     media_type: str = JSON
     json_length: int | None = None  # Where the JSON ends, if binary tensors follow it.
     status: int = OK  # If the content describes an error, this is the error's status.
+    skipped_rows: int = 0
 
 
 class Reader(Protocol):

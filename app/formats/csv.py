@@ -14,6 +14,7 @@ from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from rowcast.models.model import Model
 from rowcast.models.tables.answers import kept_columns
 from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.reading import FileOptions
 from rowcast.models.tables.text import read_text
 
 _NUMBER_FIELD = re.compile(rb'[,;\t|][ "]?-?[0-9][0-9.]{0,30}(?:[",;\t|]|$)')
@@ -35,7 +36,7 @@ class CsvReader:
         kept_blocks = []
         problems: list[Problem] = []
         count = 0
-        for table in read_text(io.BytesIO(body), self.model.matcher, self.charset):
+        for table in read_text(io.BytesIO(body), self.model.matcher, FileOptions(encoding=self.charset)):
             if count + len(table) > self.max_rows:
                 raise too_many_rows(self.max_rows)
             decoded = reader.read(table)
@@ -44,13 +45,13 @@ class CsvReader:
             if len(problems) >= MAX_PROBLEMS:
                 break
             blocks.append(decoded.x)
-            kept_blocks.append(kept_columns(table, kept_positions(self.keep, table.header)))
+            kept_blocks.append(kept_columns(table, kept_positions(self.keep, table)))
             count += len(table)
         if problems:
             raise InvalidInputError(problems)
         x = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
         kept = {name: pl.concat([block[name] for block in kept_blocks]) for name in self.keep}
-        return Rows(x, count, kept=kept)
+        return Rows(x, count, kept=kept, skipped=table.reading.skipped_rows)
 
 
 def _refuse_if_joined(body: bytes) -> None:

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from rowcast.models.columns.column import Column
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, Problem
+
+if TYPE_CHECKING:
+    from rowcast.models.tables.table import Table
 
 
 def find_kept(keep: Sequence[str], keys: Sequence[str]) -> tuple[list[int], list[Problem]]:
@@ -23,9 +27,9 @@ def find_kept(keep: Sequence[str], keys: Sequence[str]) -> tuple[list[int], list
     return positions, []
 
 
-def kept_positions(keep: Sequence[str], header: Sequence[str]) -> dict[str, int]:
+def kept_positions(keep: Sequence[str], table: "Table") -> dict[str, int]:
     """`find_kept` for a table, which is refused whole if it lacks one."""
-    positions, problems = find_kept(keep, header)
+    positions, problems = find_kept(keep, table.header)
     if problems:
-        raise InvalidInputError(replace(problem, place="header") for problem in problems)
+        raise InvalidInputError(replace(problem, place="header", line=table.header_line) for problem in problems)
     return dict(zip(keep, positions, strict=True))

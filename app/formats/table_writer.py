@@ -1,4 +1,4 @@
-"""Writes CSV and Arrow answers, as files are written."""
+"""Writes CSV, Arrow and Parquet answers, as files are written."""
 
 import io
 import json
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rowcast.app.formats.base import CSV, Output, Rows, shares
+from rowcast.app.formats.base import CSV, PARQUET, Output, Rows, shares
 from rowcast.models.answer import Answer
 from rowcast.models.tables.answers import to_frame, with_kept
 from rowcast.models.tables.writing import write_csv
@@ -20,7 +20,9 @@ class TableWriter:
         outputs = []
         for rows, columns in shares(answer, requests):
             kept = {name: _as_series(cells) for name, cells in (rows.kept or {}).items()}
-            outputs.append(self._write(with_kept(to_frame(columns), kept)))
+            output = self._write(with_kept(to_frame(columns), kept))
+            output.skipped_rows = rows.skipped
+            outputs.append(output)
         return outputs
 
     def _write(self, frame: pl.DataFrame) -> Output:
@@ -28,8 +30,11 @@ class TableWriter:
         if self.media_type == CSV:
             write_csv(frame, stream)
             return Output(stream.getvalue(), f"{CSV}; charset=utf-8")
-        # Many Arrow libraries cannot read polars' newer string views.
-        frame.write_ipc_stream(stream, compat_level=pl.CompatLevel.oldest())
+        if self.media_type == PARQUET:
+            frame.write_parquet(stream, compression="snappy", statistics=False)
+        else:
+            # Many Arrow libraries cannot read polars' newer string views.
+            frame.write_ipc_stream(stream, compat_level=pl.CompatLevel.oldest())
         return Output(stream.getvalue(), self.media_type)
 
 

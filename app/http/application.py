@@ -59,7 +59,7 @@ def create_app(settings: Settings, tally: Tally | None = None) -> FastAPI:
             allow_origins=[origin.rstrip("/") for origin in origins],  # A browser's Origin never ends in a slash.
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["X-Model-Version", "X-Model-Strategy", "Retry-After"],
+            expose_headers=["X-Model-Version", "X-Model-Strategy", "X-Skipped-Rows", "Retry-After"],
         )
     return app
 

@@ -51,7 +51,10 @@ def _as_detail(problem: Problem, single: bool) -> dict[str, object]:
     if problem.column is not None:
         location.append(problem.column)
     message = f"{problem.place}: {problem.message}" if problem.place else problem.message
-    return {"loc": location, "msg": message, "type": problem.type}
+    detail: dict[str, object] = {"loc": location, "msg": message, "type": problem.type}
+    if problem.line is not None:
+        detail["line"] = problem.line
+    return detail
 
 
 def _as_text(problem: Problem) -> str:

@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Mapping
 
-from rowcast.app.formats.base import ARROW, CSV, JSON, BodyLimits, Reader, Writer
+from rowcast.app.formats.base import ARROW, CSV, JSON, PARQUET, BodyLimits, Reader, Writer
 from rowcast.app.formats.json.reader import JsonReader
 from rowcast.app.formats.json.writer import JsonWriter
 from rowcast.models.model import Model
 
-_FORMATS = (JSON, CSV, ARROW)
+_FORMATS = (JSON, CSV, ARROW, PARQUET)
 _MAX_ACCEPTED = 32
 
 
@@ -29,6 +29,10 @@ def choose_formats(
         from rowcast.app.formats.arrow.reader import ArrowReader
 
         reader = ArrowReader(model, keep, limits)
+    elif sent == PARQUET:
+        from rowcast.app.formats.parquet import ParquetReader
+
+        reader = ParquetReader(model, keep, limits)
     else:
         sent = JSON  # curl calls a body a form unless it is told otherwise.
         reader = JsonReader(model, keep, limits.max_rows)

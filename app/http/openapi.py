@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi, validation_error_definition, validation_error_response_definition
 
-from rowcast.app.formats.base import ARROW, CSV, JSON, Rows
+from rowcast.app.formats.base import ARROW, CSV, JSON, PARQUET, Rows
 from rowcast.app.formats.json.writer import JsonWriter
 from rowcast.app.http.gateway import Gateway
 from rowcast.app.http.schemas import (
@@ -26,8 +26,8 @@ _BINARY = STRING | {"format": "binary"}
 _INTRODUCTION = """\
 Open a model below, then **Try it out** and **Execute**: each comes with a working example.
 
-Send a JSON object, an array of them, CSV or Arrow. Names match whatever their case, spaces and punctuation, and other
-keys are ignored. The same models speak the Open Inference Protocol under `/v2`."""
+Send a JSON object, an array of them, CSV, Arrow or Parquet. Names match whatever their case, spaces and punctuation,
+and other keys are ignored. The same models speak the Open Inference Protocol under `/v2`."""
 _ERRORS = {
     401: "The API key is missing or wrong",
     404: "No such model or version",
@@ -86,7 +86,9 @@ def _add_schemas(schemas: Schema, model: Model) -> str:
         title += "X"
     envelope = {"model": STRING, "version": {"type": "integer"}, "strategy": STRING}
     prediction = _ref(f"{title}Prediction")
-    schemas[f"{title}Row"] = object_of({feature.name: feature_schema(feature) for feature in model.features})
+    row = object_of({feature.name: feature_schema(feature) for feature in model.features})
+    required = [feature.name for feature in model.features if not feature.may_be_omitted]
+    schemas[f"{title}Row"] = row | {"required": required}
     schemas[f"{title}Prediction"] = prediction_schema(model)
     schemas[f"{title}Answer"] = object_of(envelope | {"prediction": prediction})
     schemas[f"{title}Answers"] = object_of(envelope | {"predictions": array_of(prediction)})
@@ -100,12 +102,14 @@ def _operation(model: Model, title: str) -> Schema:
         JSON: {"schema": {"anyOf": [row, array_of(row)]}, "example": example},
         CSV: {"schema": STRING, "example": _as_csv(example)},
         ARROW: {"schema": _BINARY},
+        PARQUET: {"schema": _BINARY},
     }
     answer = {"oneOf": [_ref(f"{title}Answer"), _ref(f"{title}Answers")]}
     answers = {
         JSON: {"schema": answer, "example": _example_answer(model)},
         CSV: {"schema": STRING},
         ARROW: {"schema": _BINARY},
+        PARQUET: {"schema": _BINARY},
     }
     strategy = {"type": "string", "enum": list(model.predictors)}
     return {
@@ -123,7 +127,11 @@ def _operation(model: Model, title: str) -> Schema:
         "responses": {
             "200": {
                 "description": "A prediction for each row, in order",
-                "headers": {"X-Model-Version": {"schema": STRING}, "X-Model-Strategy": {"schema": STRING}},
+                "headers": {
+                    "X-Model-Version": {"schema": STRING},
+                    "X-Model-Strategy": {"schema": STRING},
+                    "X-Skipped-Rows": {"schema": {"type": "integer"}},
+                },
                 "content": answers,
             },
             **_errors(list(_ERRORS)),

@@ -24,6 +24,8 @@ def reply_headers(output: Output, plan: Plan | None = None) -> list[Header]:
     if plan and output.status == OK:
         headers.append((b"x-model-version", b"%d" % plan.model.version))
         headers.append((b"x-model-strategy", plan.strategy.encode()))
+    if output.skipped_rows:
+        headers.append((b"x-skipped-rows", b"%d" % output.skipped_rows))
     if output.status in _BY_STATUS:
         headers.append(_BY_STATUS[output.status])
     return headers

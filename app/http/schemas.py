@@ -16,7 +16,7 @@ _FIELDS = {
     "probabilities": "The probability of each class.",
     "rule": "The rule that decided the class.",
     "out_of_range": "The features whose value lies outside what training saw.",
-    "imputed": "The features that were blank, and got their typical value.",
+    "imputed": "The features that were blank.",
     "explanation": "With explain=true. Base plus contributions is the number, or the class's probability.",
 }
 _MARKDOWN = re.compile(
@@ -39,14 +39,14 @@ def model_description(model: Model) -> str:
         "|---|---|---|---|",
     ]
     for feature in model.features:
-        cells = (feature.name, feature.description, feature.unit, _seen(feature))
+        cells = (feature.name, feature.description, feature.shown_unit, _seen(feature))
         lines.append(f"| {' | '.join(map(_text, cells))} |")
     return "\n".join(lines)
 
 
 def feature_schema(feature: Feature) -> Schema:
     schema = feature.type.json_schema()
-    if feature.optional:
+    if feature.takes_blanks:
         schema["type"] = [schema["type"], "null"]
     schema["examples"] = [feature.example]
     schema["description"] = _text(f"{_meaning(feature)} Training saw: {_seen(feature)}.")
@@ -89,14 +89,14 @@ def _field_schema(column: object) -> Schema:
 
 
 def _meaning(column: Column) -> str:
-    if column.unit:
-        return f"{column.description} Unit: {column.unit}."
+    if column.shown_unit:
+        return f"{column.description} Unit: {column.shown_unit}."
     return column.description
 
 
 def _seen(feature: Feature) -> str:
     values = feature.type.describe_span(feature.low, feature.high)
-    return f"{values}; may be null" if feature.optional else values
+    return f"{values}; optional" if feature.optional else values
 
 
 def _text(text: str) -> str:

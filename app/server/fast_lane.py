@@ -153,6 +153,7 @@ class FastLane(Connection):
                 output.status,
                 output.media_type,
                 output.json_length,
+                output.skipped_rows,
                 plan.meters,  # It stands for the version and strategy, without keeping the model in memory.
                 turn.keep_alive,
                 self.server_state.default_headers,

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from rowcast.models.arrays import BLANK, INVALID
+from rowcast.models.columns import faults
 from rowcast.models.columns.base import ColumnType
-from rowcast.models.columns.number import read_number
-from rowcast.models.columns.spellings import TRUTH
+from rowcast.models.columns.spellings import BLANK_MARKS, BLANK_WORDS, LONGEST_VALUE, NUMBER, TRUTH, UNCALCULATED
 
 
 class Boolean(ColumnType):
@@ -12,12 +13,19 @@ class Boolean(ColumnType):
 
     plural = "Yes or no"
     tensor_datatype = "BOOL"
+    takes_numbers_as_sent = True
 
     def parse_text(self, text: str) -> float:
-        truth = TRUTH.get(text.strip().lower())
-        if truth is None:
-            return read_number(text)
-        return truth
+        word = text.strip().lower()
+        if word in self._gap_words:
+            return BLANK
+        if word in TRUTH:
+            return TRUTH[word]
+        if word in BLANK_MARKS or word in BLANK_WORDS:
+            return BLANK
+        if len(word) <= LONGEST_VALUE and NUMBER.fullmatch(word):
+            return float(word)
+        return faults.UNCALCULATED_FORMULA if text == UNCALCULATED else INVALID
 
     def value(self, entry: float) -> bool:
         return bool(entry)

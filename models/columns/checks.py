@@ -11,6 +11,8 @@ from rowcast.models.errors import Problem
 
 Bounds = tuple[float, float]  # Both ends are included.
 
+_MOSTLY_BLANK = "Cannot be blank in this row, where more than half of the features that are not optional are blank."
+
 
 def _as_fp32(number: float) -> float:
     return float(np.float32(number))
@@ -40,7 +42,7 @@ def seen_bounds(feature: Feature) -> Bounds:
 
 
 class Checks:
-    """Holds each column to its choices and its bounds, or to the `narrower` bounds that are given."""
+    """Holds each column to its choices and its bounds. Where `narrower` bounds are given, no blank passes either."""
 
     def __init__(self, columns: Sequence[Column], narrower: Sequence[Bounds] = ()) -> None:
         self.columns = columns
@@ -48,8 +50,10 @@ class Checks:
         self._low = np.array([[low for low, _ in limits]])
         self._high = np.array([[high for _, high in limits]])
 
-        optional = np.array([column.optional for column in columns])
-        self._optional = optional if optional.any() else None
+        self._optional = np.array([column.optional for column in columns])
+        self._fillable = np.array([column.takes_blanks for column in columns]) & ~self._optional
+        self._takes_blanks = not narrower and any(column.takes_blanks for column in columns)
+        self._most_filled = np.count_nonzero(self._fillable) // 2
 
         # The choices of all columns lie in one array, so that one comparison serves them all.
         self._with_choices: list[int] = []  # The columns that have choices.
@@ -74,8 +78,12 @@ class Checks:
             # An entry equals at most one choice, so a full count means that every entry has found one.
             if np.count_nonzero(chosen) < len(x) * len(self._with_choices):
                 allowed[:, self._with_choices] &= np.logical_or.reduceat(chosen, self._first_choice).T
-        if self._optional is not None:
-            allowed |= np.isnan(x) & self._optional
+        if self._takes_blanks:
+            blank = np.isnan(x)
+            filled = blank & self._fillable
+            # A row that is mostly blank would get a confident answer that is about no one.
+            filled[np.count_nonzero(filled, axis=1) > self._most_filled] = False
+            allowed |= filled | (blank & self._optional)
         return allowed
 
     def problems(self, x: Floats) -> Iterator[Problem]:
@@ -87,10 +95,9 @@ class Checks:
         for row in failing_rows(allowed).tolist():
             for index in np.flatnonzero(~allowed[row]).tolist():
                 column = self.columns[index]
-                requirement = column.type.allowed()
-                if math.isnan(x[row, index]):
-                    requirement += ", and cannot be blank or null"
-                yield row, index, Problem(f"Must be {requirement}.", row=row, column=column.name)
+                entry = float(x[row, index])
+                message = _MOSTLY_BLANK if math.isnan(entry) and column.takes_blanks else column.type.complaint(entry)
+                yield row, index, Problem(message, row=row, column=column.name)
 
 
 def all_pass(allowed: Mask) -> bool:

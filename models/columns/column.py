@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import field_validator
 
@@ -35,6 +35,12 @@ class Column(Record):
     maximum: float | None = None
     choices: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # The markers that stand for a blank, such as -999.
+    percent: bool = False  # It is written in percent, and held as a fraction.
+    decimal: Literal["", ".", ","] = ""  # A mark that is decimal even before three digits.
+    thousands: Literal["", ".", ","] = ""
+    also_category: bool = False  # Each of a number's values may have an effect of its own.
+    private: bool = False  # Its categories are identifiers, and are never shown.
 
     @field_validator("kind")
     @classmethod
@@ -47,6 +53,24 @@ class Column(Record):
     def type(self) -> ColumnType:
         return KINDS[self.kind](self)
 
+    @property
+    def seen(self) -> "Feature | None":
+        """The column with what training saw in it, once that is known."""
+        return None
+
+    @property
+    def takes_blanks(self) -> bool:
+        return self.optional
+
+    @property
+    def is_literal(self) -> bool:
+        return False
+
+    @property
+    def shown_unit(self) -> str:
+        """The unit of the numbers that callers send and get."""
+        return "a fraction, so 0.1 is 10%" if self.percent else self.unit
+
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
         # pydantic copies the cached type too, which would go on reading values as the original does.
@@ -58,12 +82,42 @@ class Column(Record):
 
 
 class Feature(Column):
-    """A column together with what training saw in it, all as matrix entries."""
+    """A column together with what training saw in it, all as matrix entries.
+
+    Attributes:
+        typical: It fills blanks, and is the example in the docs.
+        counts: The rows of each category.
+        blanks: The rows that were blank. If there were any, a blank is a value of its own to the predictors.
+        binary: It is a number that was always 0 or 1, so true and false serve too.
+        fillable: Although it is not optional, a blank is filled, unless most of the row is blank.
+        literal: A category must be spelt exactly, and a JSON row must have its key even if it is optional.
+    """
 
     low: float
     high: float
-    typical: float  # It fills blanks, and is the example in the docs.
-    counts: tuple[int, ...] = ()  # The rows of each category. Format 1 has none.
+    typical: float
+    counts: tuple[int, ...] = ()
+    blanks: int = 0
+    binary: bool = False
+    fillable: bool = False
+    literal: bool = False
+
+    @property
+    def seen(self) -> "Feature":
+        return self
+
+    @property
+    def takes_blanks(self) -> bool:
+        return self.optional or self.fillable
+
+    @property
+    def is_literal(self) -> bool:
+        return self.literal
+
+    @property
+    def may_be_omitted(self) -> bool:
+        """Whether a JSON row may lack its key."""
+        return self.optional and not self.literal
 
     @property
     def example(self) -> float | bool | str:

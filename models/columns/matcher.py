@@ -1,7 +1,7 @@
 """Finds columns among a row's keys or a table's headings."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
 from rowcast.models.columns.column import Column
@@ -45,26 +45,42 @@ class Matcher:
                 claims[index] = named_exactly or positions
         return dict(claims)
 
-    def match(self, keys: Sequence[str]) -> tuple[list[int], list[Problem]]:
-        """Each column's position among the keys. One that is missing or ambiguous gets -1 and a problem."""
+    def match(self, keys: Sequence[str], omissible: Container[int] = ()) -> tuple[list[int], list[Problem]]:
+        """Each column's position among the keys. One that is missing or ambiguous gets -1 and a problem.
+
+        It is no problem that an `omissible` column is missing, unless another key looks like a slip for it.
+        """
         claims = self.claims(keys)
         candidates = [claims.get(index, []) for index in range(len(self.columns))]
         positions = [found[0] if len(found) == 1 else -1 for found in candidates]
         if -1 not in positions:
             return positions, []
-        return positions, list(islice(self._problems(keys, candidates), MAX_PROBLEMS))
+        return positions, list(islice(self._problems(keys, candidates, omissible), MAX_PROBLEMS))
 
-    def _problems(self, keys: Sequence[str], candidates: list[list[int]]) -> Iterator[Problem]:
+    def _problems(
+        self, keys: Sequence[str], candidates: list[list[int]], omissible: Container[int]
+    ) -> Iterator[Problem]:
         claimed = {position for found in candidates for position in found}
         spare = [key for position, key in enumerate(keys[:_MAX_HINT_KEYS]) if position not in claimed]
         missing = [column.name for column, found in zip(self.columns, candidates, strict=True) if not found]
-        for column, found in zip(self.columns, candidates, strict=True):
+        for index, (column, found) in enumerate(zip(self.columns, candidates, strict=True)):
             if len(found) > 1:
-                both = " and ".join(repr(keys[position][:80]) for position in found[:2])
-                yield Problem(f"Both {both} match it; keep one.", "ambiguous", column=column.name)
+                yield Problem(rivals(keys, found), "ambiguous", column=column.name)
             elif not found:
                 hint = _hint(column.name, spare, missing)
-                yield Problem(f"Required, but missing.{hint}", "missing", column=column.name)
+                if index not in omissible:
+                    yield Problem(f"Required, but missing.{hint}", "missing", column=column.name)
+                elif hint:
+                    yield Problem(f"Missing.{hint} If not, send null for it.", "missing", column=column.name)
+
+
+def rivals(keys: Sequence[str], positions: Sequence[int]) -> str:
+    """Says that two keys could be one column."""
+    first, second = (keys[position][:80] for position in positions[:2])
+    if first != second:
+        return f"Both {first!r} and {second!r} match it; keep one."
+    numbers = f"{positions[0] + 1} and {positions[1] + 1}"
+    return f"Columns {numbers} have the same name, {first!r}; rename or remove a duplicate."
 
 
 def _hint(name: str, spare: list[str], missing: list[str]) -> str:

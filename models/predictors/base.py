@@ -51,7 +51,10 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict(self, x: Array) -> Outputs:
-        """`x` is (rows, features): checked, without blanks, and on the device. It may have no rows."""
+        """`x` is (rows, features): checked, and on the device. It may have no rows.
+
+        It has blanks only in the features that had some in training. `Filler.of_known_blanks` fills those.
+        """
 
     def describe(self, sample: Floats) -> list[Description]:
         """What it has learnt, for the report. `sample` is some training rows, and the device is the CPU."""

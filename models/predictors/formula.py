@@ -4,6 +4,7 @@ import numpy as np
 
 from rowcast.models.arrays import Floats
 from rowcast.models.device import Array
+from rowcast.models.encoders.filler import Filler
 from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context, Outputs, Predictor
 from rowcast.models.predictors.descriptions import Description, Equation
@@ -19,6 +20,7 @@ class Formula(Predictor):
         self._terms = context.device.put(np.array(terms, np.float64))
         self._bases = context.device.put(np.array(bases, np.float64))
 
+        self._fill = Filler.of_known_blanks(context.features, context.device)
         self._classifier = context.build(part.parts["classifier"])
         self.rules = self._classifier.rules
         self.cost = self._classifier.cost
@@ -26,7 +28,7 @@ class Formula(Predictor):
 
     def predict(self, x: Array) -> Outputs:
         outputs = self._classifier.predict(x)
-        value = x @ self._terms + self._bases[outputs["class"]]
+        value = self._fill(x) @ self._terms + self._bases[outputs["class"]]
         return {"value": value, **outputs}
 
     def describe(self, sample: Floats) -> list[Description]:

@@ -18,7 +18,7 @@ class Network(Predictor):
     def __init__(self, part: Part, context: Context) -> None:
         device = context.device
         self._xp = device.xp
-        self._encoder = Scaler(part.parts["encoder"], device)
+        self._encoder = Scaler(part.parts["encoder"], context.features, device)
         self.cost = sum(array.size for array in part.arrays.values())
 
         state = {name: device.put(_for_serving(array)) for name, array in part.arrays.items()}

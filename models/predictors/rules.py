@@ -8,6 +8,7 @@ import numpy as np
 from rowcast.models.arrays import Floats
 from rowcast.models.columns.names import suggestion
 from rowcast.models.device import Array
+from rowcast.models.encoders.filler import Filler
 from rowcast.models.errors import RecipeError
 from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context, Outputs, Predictor
@@ -27,6 +28,7 @@ class Rules(Predictor):
         _require_classes([*thens, *part.data["centroids"]], context.classes)
 
         self._xp = context.device.xp
+        self._fill = Filler.of_known_blanks(context.features, context.device)
         self._first_match = _FirstMatch(whens, context)
         self._centroids = _Centroids(part.data, context)
         classes = [context.classes.index(label) for label in thens]
@@ -37,6 +39,7 @@ class Rules(Predictor):
         self.width = max(self._first_match.width, self._centroids.width)
 
     def predict(self, x: Array) -> Outputs:
+        x = self._fill(x)
         rule = self._first_match.find(x)
         decided = self._class_of_rule[rule]
         nearest = self._centroids.nearest_class(x)

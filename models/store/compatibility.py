@@ -7,7 +7,9 @@ from rowcast.models.columns.checks import bounds
 from rowcast.models.columns.column import Column, Feature, Target
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import fold
+from rowcast.models.columns.numerals import unit_key
 from rowcast.models.manifest import Manifest, Strategy
+from rowcast.models.notes import listed
 
 # A category is rare unless it has both this share of the rows and this many of them. Rare ones come and go.
 _COMMON_SHARE = 0.05
@@ -73,7 +75,7 @@ def _value_changes(old: Feature, new: Feature) -> Iterator[str]:
     if new.kind != old.kind:
         yield f"{new.name} is a {new.kind}, not a {old.kind}"
         return
-    if old.optional and not new.optional:
+    if (old.takes_blanks and not new.takes_blanks) or (old.may_be_omitted and not new.optional):
         yield f"{new.name} can no longer be blank"
     if _is_narrower(old, new):
         yield f"{new.name} must now be {new.type.allowed()}"
@@ -103,7 +105,7 @@ def _missed_categories(old: Feature, new: Feature) -> list[str]:
         # Format 1 tells only which category is the commonest. A common newcomer shows that another was renamed.
         if 2 * len(lost) > len(old.categories) or _common(new) & set(added):
             return lost
-        common = {str(old.example)}
+        common = {old.categories[int(old.typical)]}
     respellings = {fold(label) for label in added} - {""}
     return [label for label in lost if label in common or fold(label) in respellings]
 
@@ -133,12 +135,11 @@ def _target_changes(old: Target, new: Target) -> Iterator[str]:
 
 
 def _unit_changes(old: Column, new: Column) -> Iterator[str]:
-    if old.unit and new.unit and old.unit != new.unit:
+    if old.unit and new.unit and unit_key(old.unit) != unit_key(new.unit):
         yield f"{new.name} is in {new.unit}, not {old.unit}"
+    if lost := [marker for marker in old.missing if marker not in new.missing]:
+        yield f"{new.name} no longer takes {_some(lost)} for a blank"
 
 
 def _some(labels: Iterable[str]) -> str:
-    named = [repr(label[:40]) for label in labels]
-    if len(named) > 5:
-        return f"{', '.join(named[:5])} and {len(named) - 5:,} more"
-    return ", ".join(named)
+    return listed([repr(label[:40]) for label in labels])

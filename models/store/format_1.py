@@ -1,6 +1,7 @@
 """Upgrades the manifest of artifact format 1, which rowcast 0.1.0 wrote. The files on disk are left as they are.
 
-Format 1 did not list a strategy's parts. They lay side by side, and were known by their file names.
+Format 1 did not list a strategy's parts. They lay side by side, and were known by their file names. Its
+versions took keys and categories literally, and go on doing so.
 """
 
 from typing import Any
@@ -20,7 +21,8 @@ def upgrade(document: dict[str, Any]) -> dict[str, Any]:
         files = {file.removeprefix(prefix): file for file in document["files"] if file.startswith(prefix)}
         parts[name] = _listing(strategy["kind"], files)
     notes = document["recipe"].get("data", {}).get("notes", [])
-    return document | {"format_version": 2, "parts": parts, "notes": notes}
+    features = [feature | {"literal": True} for feature in document["features"]]
+    return document | {"format_version": 2, "features": features, "parts": parts, "notes": notes}
 
 
 def _listing(kind: str, files: dict[str, str]) -> dict[str, Any]:

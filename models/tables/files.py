@@ -5,9 +5,8 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +15,15 @@ from python_calamine import CalamineError
 
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.columnar.mends import (
+    FindMends,
+    Mends,
+    arrow_file_mends,
+    arrow_stream_mends,
+    mended_file,
+    parquet_mends,
+)
+from rowcast.models.tables.reading import NO_OPTIONS, FileOptions, Reading
 from rowcast.models.tables.table import BLOCK_CELLS, Table, concatenate, from_frame
 from rowcast.models.tables.text import read_text
 from rowcast.models.tables.workbook import read_workbook
@@ -26,9 +34,11 @@ _USE = "Use CSV, TSV, Parquet, Arrow or xlsx."
 _UNREADABLE = (pl.exceptions.PolarsError, CalamineError, OSError)
 
 # How each kind of file begins.
-_PARQUET = b"PAR1"
-_ARROW_FILE = b"ARROW1"
-_ARROW_STREAM = b"\xff\xff\xff\xff"
+_COLUMNAR: dict[bytes, tuple[FindMends, Callable[[BinaryIO], pl.DataFrame | pl.LazyFrame]]] = {
+    b"PAR1": (parquet_mends, pl.scan_parquet),
+    b"ARROW1": (arrow_file_mends, pl.scan_ipc),
+    b"\xff\xff\xff\xff": (arrow_stream_mends, pl.read_ipc_stream),
+}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NO_TABLES = {
     "JSON": rb'\[\s*\{|\{\s*"|[\[{]\s+$',
@@ -42,30 +52,31 @@ def source_name(source: Source) -> str:
     return str(source) if isinstance(source, Path) else "the frame"
 
 
-def read_blocks(source: Source, expected: Matcher, encoding: str | None = None) -> Iterator[Table]:
+def read_blocks(source: Source, expected: Matcher, options: FileOptions = NO_OPTIONS) -> Iterator[Table]:
     """The table, in at least one block. The `expected` columns find its header, separator and worksheet."""
     if isinstance(source, Path):
-        return _read_file(source, expected, encoding)
-    return _in_blocks(source, source.height, expected)
+        return _read_file(source, expected, options)
+    _refuse_sheet(source, options)
+    return _in_blocks(source, expected, options, Mends())
 
 
-def read_whole(source: Source, expected: Matcher, encoding: str | None) -> Table:
-    """The table in one piece, for training and evaluation."""
-    blocks = read_blocks(source, expected, encoding)
+def read_whole(source: Source, expected: Matcher, options: FileOptions = NO_OPTIONS) -> Table:
+    """The table in one piece, for training and evaluation. It may have ragged rows."""
+    blocks = read_blocks(source, expected, options)
     first = next(blocks)
-    if first.ragged and not expected.claims(first.header):
+    if 4 * len(first.ragged) > len(first) and not expected.claims(first.header):
         names = ", ".join(column.name for column in expected.columns)
         raise InvalidInputError(
             f"{source} is not a table: its lines differ in their number of fields, and none is a header that "
             f"names {names}. {_USE}"
         )
-    return concatenate(chain([first], blocks)).with_nan_as_blank()
+    return concatenate([first, *blocks])
 
 
-def _read_file(path: Path, expected: Matcher, encoding: str | None) -> Iterator[Table]:
+def _read_file(path: Path, expected: Matcher, options: FileOptions) -> Iterator[Table]:
     with _open(path) as stream:
         try:
-            yield from _read_stream(stream, path, expected, encoding)
+            yield from _read_stream(stream, path, expected, options)
         except BaseException as error:
             # Each Rust library has its own class for a panic, and calamine does not export it.
             is_panic = type(error).__name__ == "PanicException"
@@ -74,25 +85,30 @@ def _read_file(path: Path, expected: Matcher, encoding: str | None) -> Iterator[
             raise
 
 
-def _read_stream(stream: BinaryIO, path: Path, expected: Matcher, encoding: str | None) -> Iterator[Table]:
+def _read_stream(stream: BinaryIO, path: Path, expected: Matcher, options: FileOptions) -> Iterator[Table]:
     """The file's first bytes say what it is, whatever its name."""
     # polars reads from the descriptor, so looking at these bytes must not move its position.
     signature = os.pread(stream.fileno(), 6, 0)
     for kind, pattern in _NO_TABLES.items():
         if re.match(pattern, signature):
             raise InvalidInputError(f"{path} is not a table but {kind}. {_USE}")
-    if signature.startswith(_PARQUET):
-        yield from _scanned(pl.scan_parquet(stream), expected)
-    elif signature.startswith(_ARROW_FILE):
-        yield from _scanned(pl.scan_ipc(stream), expected)
-    elif signature.startswith(_ARROW_STREAM):
-        yield from read_blocks(pl.read_ipc_stream(stream), expected)
-    elif signature.startswith(_WORKBOOKS):
-        yield from read_workbook(stream, expected)
-    else:
-        size = os.fstat(stream.fileno()).st_size or 1
-        for table in read_text(stream, expected, encoding):
-            yield replace(table, done=stream.tell() / size)
+    if signature.startswith(_WORKBOOKS):
+        yield from read_workbook(stream, expected, options)
+        return
+    _refuse_sheet(path, options)
+    for start, (find_mends, read) in _COLUMNAR.items():
+        if signature.startswith(start):
+            with mended_file(stream, find_mends) as (readable, mends):
+                yield from _in_blocks(read(readable), expected, options, mends)
+            return
+    size = os.fstat(stream.fileno()).st_size or 1
+    for table in read_text(stream, expected, options):
+        yield replace(table, done=stream.tell() / size)
+
+
+def _refuse_sheet(source: Source, options: FileOptions) -> None:
+    if options.sheet is not None:
+        raise InvalidInputError(f"--sheet is for workbooks, and {source_name(source)} is none.")
 
 
 def _open(path: Path) -> BinaryIO:
@@ -107,18 +123,20 @@ def _open(path: Path) -> BinaryIO:
     return copy
 
 
-def _scanned(scan: pl.LazyFrame, expected: Matcher) -> Iterator[Table]:
-    height = scan.select(pl.len()).collect().item()
-    return _in_blocks(scan, height, expected)
-
-
-def _in_blocks(frame: pl.DataFrame | pl.LazyFrame, height: int, expected: Matcher) -> Iterator[Table]:
+def _in_blocks(
+    frame: pl.DataFrame | pl.LazyFrame,
+    expected: Matcher,
+    options: FileOptions,
+    mends: Mends,
+) -> Iterator[Table]:
+    height = frame.height if isinstance(frame, pl.DataFrame) else frame.select(pl.len()).collect().item()
     width = len(frame.collect_schema())
     size = max(1, BLOCK_CELLS // max(1, width))
     total = height or 1  # A table without rows is one empty block.
+    reading = Reading(options)
     for start in range(0, total, size):
         block = frame.slice(start, size)
         if isinstance(block, pl.LazyFrame):
             block = block.collect()
-        table = from_frame(block, expected, start)
-        yield replace(table, done=(start + len(table)) / total)
+        table = from_frame(mends.with_wall_clocks(block), expected, start, mends.names)
+        yield replace(table, reading=reading, done=(start + len(table)) / total)

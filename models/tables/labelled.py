@@ -9,7 +9,8 @@ from rowcast.models.arrays import Floats, Integers, Mask
 from rowcast.models.columns.checks import Checks
 from rowcast.models.columns.column import ClassFormula, Column, Target
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.notes import Note, counted
 from rowcast.models.tables.matrix import MatrixReader
 from rowcast.models.tables.table import Table
 
@@ -19,7 +20,7 @@ class Labelled:
     x: Floats
     values: Floats | None  # The target, if it is a number.
     classes: Integers | None  # The target or its label, if there are classes.
-    notes: tuple[str, ...] = ()  # What a person should know about how the rows were read.
+    notes: tuple[Note, ...] = ()  # What a person should know about how the rows were read.
 
     def __len__(self) -> int:
         return len(self.x)
@@ -52,8 +53,7 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
     notes = []
     names = " or ".join(column.name for column in answers)
     if dropped := len(table) - len(x):
-        rows_that_have = "row that has" if dropped == 1 else "rows that have"
-        notes.append(f"Dropped {dropped:,} {rows_that_have} no {names}.")
+        notes.append(Note(f"Dropped {counted(dropped, 'row')} with no {names}."))
     if formula and classes is not None:
         values = _derive(formula, x, features, classes, target.classes)
         if np.isnan(values).any():
@@ -62,7 +62,8 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
                 f"whose {names} is one of: {', '.join(formula.bases)}."
             )
         terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in formula.terms.items())
-        notes.append(f"The table has no {target.name} column, so it was derived: {terms} + a base per {names}.")
+        how = f"{terms} + a base per {names}"
+        notes.append(Note(f"The table has no {target.name} column, so it was derived: {how}."))
     return Labelled(x, values, classes, tuple(notes))
 
 
@@ -75,11 +76,6 @@ def _read_answered(table: Table, features: Sequence[Column], answers: list[Colum
     answered = np.isnan(y).sum(axis=1) == 0
     if not decoded.good[answered].all():
         raise InvalidInputError(problem for problem in decoded.problems if answered[problem.row])
-
-    quantities = [column.type.is_quantity for column in columns]
-    if len(table) and answered[-1] and _ends_in_total(decoded.x[:, quantities]):
-        message = "This row holds the total of the rows above it. Remove it."
-        raise InvalidInputError([Problem(message, place=table.place(len(table) - 1))])
     return np.ascontiguousarray(x[answered]), y[answered]
 
 
@@ -96,12 +92,3 @@ def _derive(
     terms = (formula.terms.get(feature.name, 0) * x[:, index] for index, feature in enumerate(features))
     values: Floats = np.array(bases)[classes] + sum(terms)
     return values
-
-
-def _ends_in_total(numbers: Floats) -> bool:
-    """Whether some column's last number is the sum of the others, and too large for that to be chance."""
-    last = numbers[-1]
-    others = np.nan_to_num(numbers[:-1], posinf=0, neginf=0)
-    towers = np.abs(last) > 4 * np.abs(others).max(axis=0, initial=0)
-    is_sum = np.isclose(others.sum(axis=0), last, rtol=1e-3, atol=0)
-    return bool((towers & is_sum).any())

@@ -1,29 +1,25 @@
 """Turns a table's columns into a checked matrix, and says where a file is wrong."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from rowcast.models.arrays import BLANK, FEW_ROWS, INVALID, Floats, Mask
-from rowcast.models.columns.category import Category
+from rowcast.models.arrays import BLANK, FEW_ROWS, Floats, Mask
+from rowcast.models.columns import faults
+from rowcast.models.columns.base import ColumnType
 from rowcast.models.columns.checks import Checks, all_pass
-from rowcast.models.columns.column import Column, Target
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.columns.spellings import BLANK_WORDS
+from rowcast.models.columns.number import Number
+from rowcast.models.columns.numerals import Marks
 from rowcast.models.errors import Problem
-from rowcast.models.tables.numerals import decimal_mark, is_ambiguous, plain
+from rowcast.models.tables.marks import MarkFinder
 from rowcast.models.tables.table import CODED_TYPES, Table
 
-_UNREAD = np.nan  # A cell that the first pass has left for the second.
 _NUMPY_TYPES = frozenset({pl.Float64, pl.Float32, pl.Int64})
-_AMBIGUOUS = (
-    "Ambiguous: the mark in this number could separate thousands or decimals. "
-    "Save the file without thousands separators, or with commas between fields and points in numbers."
-)
 
 
 @dataclass(frozen=True)
@@ -34,16 +30,17 @@ class Decoded:
 
 
 class MatrixReader:
-    """Reads the blocks of one table, remembering the decimal mark that they show.
+    """Reads the blocks of one table, remembering the decimal marks that they show.
 
-    A first pass reads the plainly written cells at polars' speed. A second gives each of the others to its
-    column's `type.parse`, which is what a cell means on every road.
+    What a cell means is up to its column's type, on every road. Only plainly written numbers are left to polars,
+    which reads them many times faster.
     """
 
     def __init__(self, matcher: Matcher, checks: Checks) -> None:
+        self._types = [column.type for column in checks.columns]
         self._matcher = matcher
         self._checks = checks
-        self._mark: str | None = None
+        self._finder = MarkFinder()
 
     def read(self, table: Table) -> Decoded:
         x = self.unchecked(table)
@@ -56,41 +53,38 @@ class MatrixReader:
         return Decoded(x, good, self._problems(table, x, allowed))
 
     def unchecked(self, table: Table) -> Floats:
-        columns = self._checks.columns
-        cells = [_decoded(series) for series in table.find(self._matcher)]
-        x = np.empty((len(table), len(columns)), order="F")
-        for index, column in enumerate(columns):
-            x[:, index] = _read_plain(cells[index], column, self._mark or ".")
-
-        # Files with semicolons come from places where 1.234 may be a thousand.
-        doubtful = table.separator == ";"
-        has_unread = np.isnan(x.min(initial=0))  # The minimum is NaN if any entry is, and needs no mask.
-        if doubtful or has_unread:
-            if self._mark is None:
-                self._find_mark(x, cells, doubtful)
-            self._read_the_rest(x, cells, self._mark or (None if doubtful else "."))
+        x = np.empty((len(table), len(self._types)), order="F")
+        numerals: dict[int, tuple[Number, pl.Series]] = {}
+        for index, (column_type, cells) in enumerate(zip(self._types, table.find(self._matcher), strict=True)):
+            if type(cells.dtype) in CODED_TYPES:
+                cells = cells.cast(pl.String)
+            if isinstance(column_type, Number) and type(cells.dtype) is pl.String:
+                numerals[index] = (column_type, cells)
+            else:
+                x[:, index] = _entries(cells, column_type)
+        if numerals:
+            self._read_numerals(x, numerals, table)
         return x
 
-    def _find_mark(self, x: Floats, cells: list[pl.Series], doubtful: bool) -> None:
-        """Looks for the decimal mark, and reads the numbers again if the first pass was wrong to assume a point."""
-        columns = self._checks.columns
-        numerals = [i for i, column in enumerate(columns) if column.type.is_quantity and cells[i].dtype == pl.String]
-        if not numerals or not (doubtful or np.isnan(x[:, numerals]).any()):
-            return
-        self._mark = decimal_mark([cells[index] for index in numerals])
-        if self._mark == "," or (self._mark is None and doubtful):
-            for index in numerals:
-                x[:, index] = _read_plain(cells[index], columns[index], self._mark)
+    def _read_numerals(self, x: Floats, texts: dict[int, tuple[Number, pl.Series]], table: Table) -> None:
+        plain = {index: _plain_numbers(cells) for index, (_, cells) in texts.items()}
+        # Looking for the marks takes time, and most files give no reason to.
+        is_doubtful = table.separator not in (",", "") or any(
+            number.marks.thousands == "." or _has_comma(cells, plain[index]) for index, (number, cells) in texts.items()
+        )
+        if is_doubtful:
+            self._finder.look_at({index: cells for index, (_, cells) in texts.items()})
 
-    def _read_the_rest(self, x: Floats, cells: list[pl.Series], mark: str | None) -> None:
-        unread = np.isnan(x)
-        for index in np.flatnonzero(unread.any(axis=0)).tolist():
-            rows = unread[:, index]
-            rest = cells[index].filter(pl.Series(rows))
-            x[rows, index] = _parse_each(rest, self._checks.columns[index], mark)
+        for index, (number, cells) in texts.items():
+            marks = self._finder.marks(index, number, table)
+            numbers = plain[index] if marks.decimal == "." else _plain_numbers(_with_point(cells, marks))
+            x[:, index] = number.parse_numbers(numbers.to_numpy())
+            if numbers.has_nulls():
+                dressed = numbers.is_null()
+                x[dressed.to_numpy(), index] = parse_distinct(cells.filter(dressed), partial(number.read, marks=marks))
 
     def _problems(self, table: Table, x: Floats, allowed: Mask) -> Iterator[Problem]:
-        in_rows = (Problem(why, row=row, place=table.place(row)) for row, why in table.ragged.items())
+        in_rows = (table.placed(Problem(why), row) for row, why in table.ragged.items())
         in_cells = self._cell_problems(table, x, allowed)
         return heapq.merge(in_rows, in_cells, key=lambda problem: problem.row or 0)
 
@@ -99,68 +93,53 @@ class MatrixReader:
             return
         cells = table.find(self._matcher)
         for row, index, problem in self._checks.refusals(x, allowed):
-            cell = cells[index][row]
-            text = "" if cell is None else str(cell)
-            ambiguous = x[row, index] == INVALID and is_ambiguous(text)
-            message = _AMBIGUOUS if ambiguous else problem.message
-            yield replace(problem, message=message, place=table.place(row), cell=text)
+            # A value of another type may be one that Python cannot hold, such as a date beyond the year 9999.
+            cell = None if x[row, index] == faults.NO_VALUE else cells[index][row]
+            yield table.placed(replace(problem, cell="" if cell is None else str(cell)), row)
 
 
-def _decoded(cells: pl.Series) -> pl.Series:
-    """Dictionary-coded cells as their texts."""
-    return cells.cast(pl.String) if type(cells.dtype) in CODED_TYPES else cells
+def parse_distinct(texts: pl.Series, parse: Callable[[str], float]) -> Floats:
+    """The entry for each text. However often one occurs, it is parsed once."""
+    if len(texts) <= FEW_ROWS:
+        return np.array([BLANK if text is None else parse(text) for text in texts.to_list()], np.float64)
+    distinct = texts.unique().drop_nulls()
+    entries = np.array([*map(parse, distinct.to_list()), BLANK])
+    positions = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32).fill_null(len(distinct))
+    return entries.take(positions.to_numpy())
 
 
-def _read_plain(cells: pl.Series, column: Column, mark: str | None) -> Floats | float:
-    """The entries of the cells that are plainly written. The others are _UNREAD."""
-    column_type = column.type
-    dtype = type(cells.dtype)
-    if isinstance(column_type, Category):
-        if dtype is pl.String and len(cells) > FEW_ROWS:
-            return cells.replace_strict(column_type.codes, default=None, return_dtype=pl.Float64).to_numpy()
-        return _UNREAD
-    if dtype in _NUMPY_TYPES:
+def _entries(cells: pl.Series, column_type: ColumnType) -> Floats:
+    dtype = cells.dtype
+    if type(dtype) in _NUMPY_TYPES and column_type.takes_numbers_as_sent:
         return cells.to_numpy()
-    if dtype is pl.String and column_type.is_quantity:
-        return _read_numerals(cells, mark)
-    if cells.dtype.is_numeric():
-        return cells.cast(pl.Float64, strict=False).to_numpy()
-    return _UNREAD
+    # Whole numbers that name a category go as text, since a float would lose the last digits of a long one.
+    if dtype.is_float() or (dtype.is_numeric() and not column_type.is_coded):
+        return column_type.parse_numbers(cells.cast(pl.Float64).to_numpy())
+    if dtype == pl.Boolean:
+        entries = np.array([column_type.parse(False), column_type.parse(True), BLANK])
+        return entries.take(cells.cast(pl.UInt8).fill_null(2).to_numpy())
+    if dtype == pl.String or dtype.is_numeric():
+        return parse_distinct(cells.cast(pl.String), column_type.parse_text)
+    return np.where(cells.is_null().to_numpy(), BLANK, faults.NO_VALUE)
 
 
-def _read_numerals(cells: pl.Series, mark: str | None) -> Floats:
-    """Reads the numbers that have no mark, or the given decimal mark."""
-    if mark != ".":
-        # Spoiling a point keeps polars from taking it for the decimal mark.
-        cells = cells.str.replace(".", "?", literal=True)
-    if mark == ",":
-        cells = cells.str.replace(",", ".", literal=True)
+def _plain_numbers(cells: pl.Series) -> pl.Series:
+    """The numbers that are written as in JSON. The others are null."""
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() > FEW_ROWS:
         # When many fail, the likely cause is padding.
         numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
-    return numbers.to_numpy()
+    return numbers
 
 
-def _parse_each(cells: pl.Series, column: Column, mark: str | None) -> list[float] | float:
-    if not (cells.dtype in (pl.String, pl.Boolean, pl.Null) or cells.dtype.is_numeric()):
-        return INVALID
+def _with_point(cells: pl.Series, marks: Marks) -> pl.Series:
+    """The cells with a decimal comma made a point, and with a point that may be no decimal mark spoilt for polars."""
+    if "." not in marks.decimal:
+        cells = cells.str.replace(".", "?", literal=True)
+    if "," in marks.decimal:
+        cells = cells.str.replace(",", ".", literal=True)
+    return cells
 
-    column_type = column.type
-    categories = column_type.codes if isinstance(column_type, Category) else {}
-    blanks = {"nan"}  # numpy and R write a missing value so.
-    if isinstance(column, Target):
-        # A feature may hold a word that training never saw, but a known answer may not, so these are blanks.
-        blanks |= BLANK_WORDS
 
-    @cache
-    def parse(cell: object) -> float:
-        if isinstance(cell, str):
-            text = cell.strip()
-            if text.lower() in blanks and text not in categories:
-                return BLANK
-            if column_type.is_quantity:
-                return column_type.parse(plain(cell, mark))
-        return column_type.parse(cell)
-
-    return list(map(parse, cells.to_list()))
+def _has_comma(cells: pl.Series, plain: pl.Series) -> bool:
+    return plain.has_nulls() and bool(cells.str.contains(",", literal=True).any())

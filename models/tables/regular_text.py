@@ -26,6 +26,12 @@ def read_regular(block: str, line_count: int, lines_before: int, empty: Table) -
             return None
         frame = frame.filter(filled)
         lines = lines[filled.to_numpy()]
+
+    empty_at_end = lines_before + line_count - int(lines[-1]) if len(lines) else line_count
+    if len(lines):
+        empty.reading.pass_empty_rows(line_count - len(lines) - empty_at_end)
+        empty.reading.pass_data()
+    empty.reading.pass_empty_rows(empty_at_end)
     return replace(empty, columns=frame.get_columns()[:width], lines=lines)
 
 

@@ -1,7 +1,6 @@
 """A stretch of a table as it was read, before its cells mean anything."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,8 +8,10 @@ import polars as pl
 
 from rowcast.models.arrays import Integers, Mask
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.columns.spellings import NUMBER
+from rowcast.models.errors import Problem
 from rowcast.models.tables.header import find_columns, read_header
+from rowcast.models.tables.reading import Reading
 
 BLOCK_CELLS = 500_000
 CODED_TYPES = frozenset({pl.Categorical, pl.Enum})  # Looking a class up is far quicker than comparing dtypes.
@@ -27,6 +28,8 @@ class Table:
         unit: What `lines` counts: "line" or "row".
         separator: What parted the fields, if the source is text.
         ragged: For the index of each row that has the wrong length, what is wrong with it.
+        header_line: Where the header is, if the source is text or a worksheet.
+        reading: What has been assumed and skipped in the source so far.
         done: The share of the source that has been read once these rows have.
     """
 
@@ -36,6 +39,8 @@ class Table:
     unit: str = "row"
     separator: str = ""
     ragged: dict[int, str] = field(default_factory=dict)
+    header_line: int | None = None
+    reading: Reading = field(default_factory=Reading)
     done: float = 1.0
 
     def __len__(self) -> int:
@@ -44,43 +49,58 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
 
+    def placed(self, problem: Problem, row: int) -> Problem:
+        """The problem, as one of this row."""
+        line = None if self.header_line is None else int(self.lines[row])
+        return replace(problem, row=row, place=self.place(row), line=line)
+
     def find(self, matcher: Matcher) -> list[pl.Series]:
         """The cells of each of the matcher's columns. It is an error if any is missing or ambiguous."""
-        return [self.columns[position] for position in find_columns(self.header, matcher)]
+        return [self.columns[position] for position in find_columns(self.header, matcher, self.header_line)]
 
     def where(self, chosen: Mask) -> "Table":
-        """The chosen rows, none of which may be ragged."""
+        """The chosen rows."""
         mask = pl.Series(chosen)
         columns = [cells.filter(mask) for cells in self.columns]
-        return replace(self, columns=columns, lines=self.lines[chosen], ragged={})
+        new_index = np.cumsum(chosen) - 1
+        ragged = {int(new_index[row]): why for row, why in self.ragged.items() if chosen[row]}
+        return replace(self, columns=columns, lines=self.lines[chosen], ragged=ragged)
 
-    def with_nan_as_blank(self) -> "Table":
-        """numpy and pandas mark a missing number with NaN, which polars keeps apart from null."""
-        columns = [cells.fill_nan(None) if _may_hold_nan(cells) else cells for cells in self.columns]
-        return replace(self, columns=columns)
+    def without_repeated_headers(self) -> "Table":
+        """Two exports that are pasted together have the header a second time. `reading` counts such rows."""
+        named = [(heading, cells) for heading, cells in zip(self.header, self.columns, strict=True) if heading]
+        if any(cells.dtype != pl.String for _, cells in named) or all(NUMBER.fullmatch(name) for name, _ in named):
+            return self
+        # One quick comparison rules out nearly every block.
+        last_heading, last_cells = named[-1]
+        rows = last_cells.str.starts_with(last_heading).arg_true()
+        for heading, cells in named:
+            if rows.is_empty():
+                return self
+            texts = cells.gather(rows).str.strip_chars().str.strip_chars('\ufeff"')
+            rows = rows.filter(texts.str.to_lowercase() == heading.lower())
+        self.reading.repeated_headers += len(rows)
+        is_data = np.ones(len(self), np.bool_)
+        is_data[rows.to_numpy()] = False
+        return self.where(is_data)
 
 
-def _may_hold_nan(cells: pl.Series) -> bool:
-    """A sum tells this in a small part of the time that filling takes."""
-    return cells.dtype.is_float() and math.isnan(cells.sum())
-
-
-def concatenate(tables: Iterable[Table]) -> Table:
-    """The whole table, for work that needs every row at once. A ragged row is an error."""
-    blocks = []
-    for table in tables:
-        if table.ragged:
-            raise InvalidInputError(Problem(why, place=table.place(row)) for row, why in table.ragged.items())
-        blocks.append(table)
+def concatenate(blocks: Sequence[Table]) -> Table:
+    """The whole table, for work that needs every row at once."""
     pieces_by_column = zip(*(block.columns for block in blocks), strict=True)
     columns = [pl.concat(pieces) for pieces in pieces_by_column]
     lines = np.concatenate([block.lines for block in blocks])
-    return replace(blocks[0], columns=columns, lines=lines)
+    ragged: dict[int, str] = {}
+    start = 0
+    for block in blocks:
+        ragged |= {start + row: why for row, why in block.ragged.items()}
+        start += len(block)
+    return replace(blocks[0], columns=columns, lines=lines, ragged=ragged)
 
 
-def from_frame(frame: pl.DataFrame, expected: Matcher, start: int = 0) -> Table:
-    """`start` is the number of rows that came before the frame's."""
-    header = read_header(frame.columns, expected, "header")
+def from_frame(frame: pl.DataFrame, expected: Matcher, start: int = 0, names: Sequence[str] = ()) -> Table:
+    """`start` is the number of rows that came before the frame's. `names` may repeat, which polars' own cannot."""
+    header = read_header(names or frame.columns, expected, "header")
     lines = np.arange(start + 1, start + 1 + frame.height)
     return Table(header, frame.get_columns()[: len(header)], lines)
 
@@ -98,7 +118,9 @@ def from_rows(empty: Table, rows: Iterable[tuple[int, list[str]]]) -> Iterator[T
 
     for line, cells in rows:
         if not "".join(cells).strip():
+            empty.reading.pass_empty_rows(1)
             continue
+        empty.reading.pass_data()
         if len(cells) != width:
             cells, fault = _fitted(cells, width, empty.separator)
             if fault:
@@ -127,12 +149,14 @@ def _fitted(cells: list[str], width: int, separator: str) -> tuple[list[str], st
     return cells[:width], None
 
 
-def empty_table(header: list[str], unit: str, separator: str = "") -> Table:
+def empty_table(header: list[str], header_line: int, reading: Reading, separator: str = "") -> Table:
+    """The shape of a text's blocks, or without a separator those of a worksheet."""
+    unit = "line" if separator else "row"
     columns = [pl.Series(dtype=pl.String)] * len(header)
-    return Table(header, columns, np.zeros(0, np.int64), unit, separator)
+    return Table(header, columns, np.zeros(0, np.int64), unit, separator, header_line=header_line, reading=reading)
 
 
-def or_empty(tables: Iterator[Table], empty: Table) -> Iterator[Table]:
-    """At least one block, so that a table without rows still shows its header."""
-    yield next(tables, empty)
-    yield from tables
+def data_blocks(tables: Iterator[Table], empty: Table) -> Iterator[Table]:
+    """The blocks without their repeated headers. There is always one, so that a table without rows has a header."""
+    yield next(tables, empty).without_repeated_headers()
+    yield from map(Table.without_repeated_headers, tables)

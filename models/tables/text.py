@@ -2,18 +2,21 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 from charset_normalizer import from_bytes
 
 from rowcast.models.arrays import FEW_ROWS
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.errors import InvalidInputError, at_line
+from rowcast.models.notes import Note, sample_of
 from rowcast.models.tables.header import HEADER_SEARCH_LINES, HeaderScore, header_score, read_header
+from rowcast.models.tables.reading import NO_OPTIONS, FileOptions, Reading
 from rowcast.models.tables.regular_text import read_regular
-from rowcast.models.tables.table import Table, empty_table, from_rows, or_empty
+from rowcast.models.tables.table import Table, data_blocks, empty_table, from_rows
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -24,23 +27,26 @@ _LONGEST_HEADER = 100_000
 _LONGEST_FIELD = 2**25
 _MAX_FIELDS = 1_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_ASCII = re.compile(rb"[\x80-\xff][\w\x80-\xff]{0,20}")
+_WORD_END = re.compile(rb"\w*\Z")
 _NOT_TEXT = (
     "This is not a table of text in {}. Save it as CSV in UTF-8, or name its encoding "
     "(--encoding on the command line, charset= in Content-Type)."
 )
 
 
-def read_text(stream: BinaryIO, expected: Matcher, encoding: str | None = None) -> Iterator[Table]:
+def read_text(stream: BinaryIO, expected: Matcher, options: FileOptions = NO_OPTIONS) -> Iterator[Table]:
     """`stream` must be seekable, and is left open. The `expected` names find the header and the separator."""
     # The csv module's limit refuses long texts that polars reads. It is the whole process's, so it is never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
-    encoding = encoding or _detect_encoding(stream)
+    reading = Reading(options)
+    encoding = options.encoding or _detect_encoding(stream, reading)
     try:
         text = io.TextIOWrapper(stream, encoding)
     except (LookupError, ValueError):
         raise InvalidInputError("That encoding is unknown. Use a name such as utf-8 or cp1251.") from None
     try:
-        yield from _read_decoded(text, expected, encoding)
+        yield from _read_decoded(text, expected, encoding, reading)
     except UnicodeError:
         raise InvalidInputError(_NOT_TEXT.format(encoding)) from None
     finally:
@@ -48,7 +54,7 @@ def read_text(stream: BinaryIO, expected: Matcher, encoding: str | None = None) 
             text.detach()  # Otherwise the wrapper would close the stream when it is collected.
 
 
-def _detect_encoding(stream: BinaryIO) -> str:
+def _detect_encoding(stream: BinaryIO, reading: Reading) -> str:
     sample = stream.read(32 * 2**20)
     # The sample must not end in the middle of a character.
     while sample[-1:] >= b"\x80" and (more := stream.read(2)):
@@ -59,21 +65,34 @@ def _detect_encoding(stream: BinaryIO) -> str:
     match = from_bytes(sample, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if match is None:
         raise InvalidInputError(_NOT_TEXT.format("UTF-8, UTF-16 or Windows-1252"))
+    if match.encoding == "cp1252":
+        reading.assumptions.append(_code_page_note(sample))
     return match.encoding
 
 
-def _read_decoded(text: TextIO, expected: Matcher, encoding: str) -> Iterator[Table]:
+def _code_page_note(sample: bytes) -> Note:
+    """Any code page decodes as Windows-1252, and only a person can tell whether the words come out right."""
+    words: dict[str, None] = {}
+    for found in islice(_NOT_ASCII.finditer(sample), 100):
+        before = _WORD_END.findall(sample[max(0, found.start() - 20) : found.start()])[0]
+        words[(before + found[0]).decode("cp1252")] = None
+    text = "Read the file as Windows-1252. If that garbles its words, name its encoding, as in --encoding cp1251."
+    return Note(text, sample_of(list(words)))
+
+
+def _read_decoded(text: TextIO, expected: Matcher, encoding: str, reading: Reading) -> Iterator[Table]:
     head = _first_lines(text)
     if any("\0" in line for line in head):
         raise InvalidInputError(_NOT_TEXT.format(encoding))
     index, separator = _find_header(head, expected)
     reader = _reader(chain(head[index:], text), separator)
-    header = read_header(_next_row(reader, index + 1), expected, f"line {index + 1}")
-    empty = empty_table(header, "line", separator)
+    line = index + 1
+    header = read_header(_next_row(reader, line), expected, f"line {line}", line)
+    empty = empty_table(header, line, reading, separator)
 
     lines_read = index + reader.line_num
     read_ahead = "".join(head[lines_read:])
-    yield from or_empty(_blocks(text, read_ahead, lines_read, empty), empty)
+    yield from data_blocks(_blocks(text, read_ahead, lines_read, empty), empty)
 
 
 def _first_lines(text: TextIO) -> list[str]:
@@ -120,10 +139,10 @@ def _blocks(text: TextIO, read_ahead: str, lines_read: int, empty: Table) -> Ite
             line_count += 1
         # The block's size bounds all its other lines.
         if rest_of_line.count(empty.separator) > _MAX_FIELDS:
-            message = f"A row may have at most {_MAX_FIELDS:,} fields."
-            raise InvalidInputError([Problem(message, place=f"line {lines_read + line_count}")])
+            raise at_line(f"A row may have at most {_MAX_FIELDS:,} fields.", lines_read + line_count)
 
-        if line_count > FEW_ROWS and (table := read_regular(block, line_count, lines_read, empty)):
+        table = read_regular(block, line_count, lines_read, empty) if line_count > FEW_ROWS else None
+        if table is not None:
             yield table
             lines_read += line_count
         else:
@@ -150,4 +169,4 @@ def _next_row(reader: Iterator[list[str]], line: int) -> list[str]:
         return next(reader, [])
     except csv.Error as error:
         message = f"Cannot be read ({error}). Look for a quote that is not closed, or text after a closing one."
-        raise InvalidInputError([Problem(message, place=f"line {line}")]) from None
+        raise at_line(message, line) from None

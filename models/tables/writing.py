@@ -38,7 +38,8 @@ def _defused(cells: pl.Series) -> pl.Series:
     risky = cells.str.contains(_FORMULA)
     if risky.any():
         is_number = cells.str.replace(",", ".", literal=True).str.contains(f"^(?:{NUMBER.pattern})$")
-        needs_apostrophe = (risky & ~is_number).fill_null(False)
+        is_only_signs = cells.str.contains("^[+-]+$")  # Such as the classes + and -, which compute nothing.
+        needs_apostrophe = (risky & ~is_number & ~is_only_signs).fill_null(False)
         cells = ("'" + cells).zip_with(needs_apostrophe, cells)
     return cells.set(cells == "", None)  # polars would write an empty text as a pair of quotes.
 

@@ -1,6 +1,7 @@
 """Writes a worksheet whose cells read back as they were."""
 
 import io
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from rowcast.models.errors import RefusedError
 
 _MAX_ROWS = 1_048_575
 _MAX_DIGITS = 15  # A spreadsheet keeps no more of a number.
+_FIRST_SAFE_MONTH = (1900, 3)  # Spreadsheets count days from 1900, and wrongly give it a 29 February.
 _OPTIONS = {
     "constant_memory": True,
     "strings_to_formulas": False,
@@ -43,6 +45,8 @@ def _fill(sheet: Any, scan: pl.LazyFrame) -> None:
     sheet.add_write_handler(str, type(sheet).write_string)
     sheet.add_write_handler(int, _write_long_number)
     sheet.add_write_handler(Decimal, _write_long_number)
+    sheet.add_write_handler(date, _write_early_date)
+    sheet.add_write_handler(datetime, _write_early_date)
     sheet.write_row(0, 0, scan.collect_schema().names())
     rows = (row for block in scan.collect_batches() for row in block.iter_rows())
     for number, row in enumerate(rows, 1):
@@ -50,6 +54,13 @@ def _fill(sheet: Any, scan: pl.LazyFrame) -> None:
         error_code = sheet.write_row(number, 0, row)
         if error_code:
             raise RefusedError(f"Row {number} has a text too long for a worksheet. Write .csv or .parquet instead.")
+
+
+def _write_early_date(sheet: Any, row: int, column: int, day: date, cell_format: Any = None) -> Any:
+    """A date from before a spreadsheet's calendar becomes text. None leaves any other to xlsxwriter."""
+    if (day.year, day.month) >= _FIRST_SAFE_MONTH:
+        return None
+    return sheet.write_string(row, column, str(day), cell_format)
 
 
 def _write_long_number(sheet: Any, row: int, column: int, number: int | Decimal, cell_format: Any = None) -> Any:

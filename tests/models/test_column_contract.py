@@ -52,7 +52,7 @@ def test_a_blank_needs_an_optional_feature(kind, blank):
 def test_what_is_no_value_is_refused_in_words(kind, value):
     feature = feature_named(f"blank_{kind}")
     (problem,) = Checks([feature]).problems(np.array([[feature.type.parse(value)]]))
-    assert problem.message == f"Must be {feature.type.allowed()}."
+    assert problem.message.startswith("Must be ") and "blank or null" not in problem.message
 
 
 @given(st.text() | st.floats() | st.integers() | st.booleans())

@@ -139,7 +139,7 @@ def test_a_bad_matrix_is_refused(case):
     with pytest.raises(ValueError, match="Expected"):
         model.predict(np.ones((3, 1)), strategy)
     x = valid_rows(model, 3)
-    x[2, 0] = np.nan
+    x[2, 0] = np.inf
     with pytest.raises(InvalidInputError) as refusal:
         model.predict(x, strategy)
     assert [(problem.row, problem.column) for problem in refusal.value.problems] == [(2, model.names[0])]
@@ -153,7 +153,7 @@ def test_a_network_file_is_the_state_dict_of_a_module_that_agrees(store, name):
     module = Ensemble([layers[0].shape[1], *(layer.shape[2] for layer in layers)], members=len(layers[0]))
     module.load_state_dict(state)
     x = np.nan_to_num(valid_rows(model, 30))
-    scaled = Scaler(model.parts["nn"].parts["encoder"], CPU)(x)
+    scaled = Scaler(model.parts["nn"].parts["encoder"], model.features, CPU)(x)
     y, outputs = module.double()(torch.tensor(scaled)).detach(), model.run(x, "nn")
     if "value" in outputs:
         assert outputs["value"] == pytest.approx(y[:, 0].numpy())

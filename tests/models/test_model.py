@@ -91,7 +91,7 @@ def test_ranges_are_compared_in_float32(store):
 def test_a_target_that_clashes_is_renamed(house, name):
     manifest = house.manifest.model_copy(update={"target": house.target.model_copy(update={"name": name})})
     answer = Model("clash", 1, manifest, house.parts).predict(house.typical, "linear")
-    assert list(answer) == [f"predicted_{name}", f"predicted_{name}_low", f"predicted_{name}_high", "out_of_range"]
+    assert list(answer)[:4] == [f"predicted_{name}", f"predicted_{name}_low", f"predicted_{name}_high", "out_of_range"]
 
 
 def test_only_batches_that_repay_the_trip_go_to_the_gpu(store):

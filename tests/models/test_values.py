@@ -24,7 +24,7 @@ def test_spellings_of_a_number(value):
 
 @pytest.mark.parametrize("optional", [False, True])
 @pytest.mark.parametrize(
-    "value", [math.nan, math.inf, 1.1e15, -(10**400), True, "NaN", "inf", "1e999", "1_0", "0x1", "٣", "3,0", [3], {}]
+    "value", [math.nan, math.inf, 1.1e15, -(10**400), True, "inf", "1e999", "1_0", "0x1", "٣", "3,000", [3], {}]
 )
 def test_what_is_never_a_number(value, optional):
     assert not accepts(Column(name="n", optional=optional), value)
@@ -63,7 +63,7 @@ def test_each_column_is_held_to_its_own_choices():
 
 @pytest.mark.parametrize(
     ("value", "code"),
-    [(3, 0), (3.0, 0), ("3.0", 0), (" Cafe\u0301", 1), ("NA", 2), ("None", 3), ("a\u00a0 b", 4), ("café", UNSEEN)],
+    [(3, 0), (3.0, 0), ("3.0", 0), (" Cafe\u0301", 1), ("NA", 2), ("None", 3), ("a\u00a0 b", 4), ("cafe", UNSEEN)],
 )
 def test_categories(value, code):
     assert COUNTRY.type.parse(value) == code

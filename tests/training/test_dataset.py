@@ -8,7 +8,7 @@ from rowcast.models.errors import InvalidInputError
 from rowcast.models.tables.files import read_whole
 from rowcast.models.tables.table import from_frame
 from rowcast.training.dataset import read_table, to_dataset
-from rowcast.training.infer_recipe import infer_recipe
+from rowcast.training.infer_recipe import Choices, infer_recipe
 from rowcast.training.recipe import built_in, with_file
 from rowcast.training.summary import background, describe
 from tests.samples import IRIS
@@ -21,17 +21,14 @@ def cycle(*cells, rows=60):
 def dataset(**columns):
     frame = pl.DataFrame({"size": cycle("1.5", "2.5", "4"), "y": cycle("1", "2", "3", "4", "5")} | columns)
     table = from_frame(frame, Matcher([]))
-    return to_dataset(infer_recipe("test", table, "y", [], [], None), table)
+    return to_dataset(infer_recipe("test", table, Choices("y")), table)
 
 
 def test_blanks_make_a_feature_optional_and_are_reported():
     found = dataset(age=cycle("1", "2", "", "NA", "?", "NaN"), town=cycle("Aix", "Bonn", ""))
     assert [feature.optional for feature in found.features] == [False, True, True]
     assert np.isnan(found.rows.x).sum(axis=0).tolist() == [0, 40, 20]
-    assert [note.split(",")[0] for note in found.rows.notes] == [
-        "age: blank in 40 of the rows",
-        "town: blank in 20 of the rows",
-    ]
+    assert found.rows.notes[-1].text.endswith(": age (40), town (20).")
 
 
 @pytest.mark.parametrize("answers", [("1", "2", "3"), ("0", "1", "0"), ("no", "yes", "no")])
@@ -39,7 +36,7 @@ def test_blanks_make_a_feature_optional_and_are_reported():
 def test_rows_without_a_target_are_dropped_and_counted(answers, blank):
     found = dataset(y=cycle(*answers, blank))
     assert len(found.rows) == 45 and blank not in found.target.classes
-    assert found.rows.notes == ("Dropped 15 rows that have no y.",)
+    assert list(map(str, found.rows.notes)) == ["Dropped 15 rows with no y."]
 
 
 @pytest.mark.parametrize(
@@ -56,10 +53,12 @@ def test_categories(columns, categories):
     assert dataset(**columns).features[1].categories == categories
 
 
-def test_labels_that_look_alike_are_kept_apart_but_pointed_out():
-    found = dataset(y=cycle("cat", "Cat", "dog"))
-    assert found.target.classes == ("Cat", "cat", "dog")
-    assert found.rows.notes[0].startswith("y: 'Cat' and 'cat' count as different")
+def test_words_that_differ_by_case_are_one_but_codes_are_not():
+    found = dataset(y=cycle("AA", "Aa", "cat", "cat", "Cat"))
+    assert found.target.classes == ("AA", "Aa", "cat")
+    merged, apart = found.rows.notes
+    assert "count as one" in merged.text and merged.sample == "(Such as 'Cat'.)"
+    assert "count as different" in apart.text and apart.sample == "(Such as 'AA', 'Aa'.)"
 
 
 @pytest.mark.parametrize(
@@ -69,7 +68,6 @@ def test_labels_that_look_alike_are_kept_apart_but_pointed_out():
         (cycle("cat"), "y has only one class"),
         (cycle("7"), "y has only one value"),
         ([f"name {i}" for i in range(60)], "60 different values in 60 rows"),
-        ([*cycle("1", "2", "3", rows=59), "117"], "row 60: This row holds the total"),
     ],
 )
 def test_refusals(answers, said):
@@ -77,15 +75,10 @@ def test_refusals(answers, said):
         dataset(y=answers)
 
 
-def test_a_last_row_that_is_merely_large_is_data():
-    assert dataset(y=[*cycle("1", "2", "3", rows=59), "500"]).rows.values[-1] == 500
-    assert len(dataset(claims=["1", "1", *["0"] * 57, "2"]).rows) == 60
-
-
 def test_the_hash_is_of_the_rows_and_not_of_how_they_were_saved(flats, tmp_path):
     def sha256(path):
-        table = read_whole(path, Matcher([Column(name="rent")]), None)
-        return to_dataset(infer_recipe("rent", table, "rent", [], [], None), table).sha256()
+        table = read_whole(path, Matcher([Column(name="rent")]))
+        return to_dataset(infer_recipe("rent", table, Choices("rent")), table).sha256()
 
     frame = pl.read_csv(flats, null_values="NA")
     frame.write_csv(tmp_path / "european.csv", separator=";", decimal_comma=True, include_bom=True)
@@ -98,7 +91,7 @@ def test_the_hash_is_of_the_rows_and_not_of_how_they_were_saved(flats, tmp_path)
 def test_a_price_is_derived_only_where_the_table_has_none(tmp_path):
     recipe = built_in("iris-price")
     derived = to_dataset(recipe, read_table(recipe)).rows
-    assert derived.values[0] == pytest.approx(5.1 + 0.2 + 7) and "derived" in derived.notes[0]
+    assert derived.values[0] == pytest.approx(5.1 + 0.2 + 7) and "derived" in derived.notes[0].text
 
     pl.read_csv(IRIS).with_columns(Price=pl.col("Id") * 2).write_csv(path := tmp_path / "priced.csv")
     own = to_dataset(recipe, read_table(with_file(recipe, str(path)))).rows

@@ -10,7 +10,7 @@ from rowcast.models.errors import RowcastError
 from rowcast.models.tables.files import read_whole
 from rowcast.models.tables.table import from_frame
 from rowcast.training.dataset import to_dataset
-from rowcast.training.infer_recipe import infer_recipe
+from rowcast.training.infer_recipe import Choices, infer_recipe
 from rowcast.training.recipe import parse_recipe
 from tests.samples import IRIS
 
@@ -26,8 +26,8 @@ def table_of(columns):
     return from_frame(pl.DataFrame({"size": NUMBERS, "y": NUMBERS[::-1]} | columns), Matcher([]))
 
 
-def infer(columns, target="y", drop=(), category=(), task=None):
-    return infer_recipe("test", table_of(columns), target, drop, category, task)
+def infer(columns, target="y", **choices):
+    return infer_recipe("test", table_of(columns), Choices(target, **choices))
 
 
 def kinds(recipe):
@@ -35,9 +35,12 @@ def kinds(recipe):
 
 
 def test_the_id_of_iris_is_no_feature():
-    recipe = infer_recipe("iris", read_whole(IRIS, Matcher([Column(name="species")]), None), "species", [], [], None)
+    recipe = infer_recipe("iris", read_whole(IRIS, Matcher([Column(name="species")])), Choices("species"))
     assert list(kinds(recipe)) == ["sepal_length_cm", "sepal_width_cm", "petal_length_cm", "petal_width_cm"]
-    assert recipe.data.notes == ("Classification of species: it holds text.", "Left out 'Id': it is an identifier.")
+    assert recipe.data.notes[:2] == (
+        "Classification of species into 3 classes: it holds text.",
+        "Left out 'Id': it is an identifier.",
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,13 +48,13 @@ def test_the_id_of_iris_is_no_feature():
     [
         ("customerID", [str(i * i * 977) for i in ROWS], "an identifier"),
         ("order number", [str(i * i * 977) for i in ROWS], "numbers the rows"),
-        ("Unnamed: 0", [str(i * 7 % 60) for i in ROWS], "numbers the rows"),
-        ("__index_level_0__", [i * 5 for i in ROWS], "numbers the rows"),
+        ("Unnamed: 0", [str(i * 7 % 60) for i in ROWS], "pandas' index"),
+        ("__index_level_0__", [i % 5 for i in ROWS], "pandas' index"),
         ("n", list(ROWS), "numbers the rows"),
         ("sku", [f"{i * 13:05}" for i in ROWS], "identifier"),
         ("remark", [f"seen {i} times" for i in ROWS], "free text"),
         ("country", cycle("NL"), "constant"),
-        ("tax", cycle("1", "1.0", ""), "constant"),
+        ("tax", cycle("1", "1.0"), "constant"),
         ("spare", cycle("", "?"), "empty"),
         *(
             ("seen", cycle(*pair), "dates")
@@ -85,7 +88,20 @@ def test_a_column_is_left_out_with_its_reason(heading, cells, reason):
         ("up_to_date", cycle("TRUE", "FALSE"), "boolean"),
         ("sex", cycle("f", "m"), "category"),
         ("zip", cycle("01067", "10115", "80331"), "category"),
-        ("store_id", cycle("1", "2", "3"), "category"),
+        ("store_id", cycle("1", "2", "3"), "number"),
+        ("customer_id", cycle("10071", "10072", "10074"), "category"),
+        ("pipe_id", NUMBERS, "number"),
+        ("spend_to_date", NUMBERS, "number"),
+        ("date", cycle("june", "july"), "category"),
+        ("year", [str(1950 + i) for i in ROWS], "number"),
+        ("age", ["07", *cycle("25", "31", "66")[1:]], "number"),
+        ("card", cycle("4111111111111111123", "4111111111111111456"), "category"),
+        ("contract", cycle("F", "T", "N"), "category"),
+        ("tax", cycle("1", "1.0", ""), "category"),
+        ("doors", cycle("2", "4", "5more"), "category"),
+        ("disk", cycle("256 GB", "512 GB", "1 TB"), "category"),
+        ("ticket", cycle("113803", "PC 17599", "373450"), "category"),
+        ("depth", [*["unknown"] * 40, *NUMBERS[40:]], "number"),
         ("plan", cycle("None", "Gold"), "category"),
         ("month", cycle("March", "May"), "category"),
     ],
@@ -101,8 +117,10 @@ def test_a_column_gets_its_kind_and_can_be_read_as_that(heading, cells, kind):
     [
         [*NUMBERS[:7], "twelve", *NUMBERS[8:]],
         [*cycle("1", "2")[:7], "twelve", *cycle("1", "2")[8:]],
-        [*NUMBERS[:7], *["unknown"] * 40, *NUMBERS[47:]],
-        *([*NUMBERS[:7], *map(form.format, NUMBERS[7:])] for form in ("{}%", "({})", "{}-")),
+        [*NUMBERS[:7], *["#DIV/0!"] * 40, *NUMBERS[47:]],
+        [*NUMBERS[:7], "3 kg", *NUMBERS[8:]],
+        [f"{number} {'lb' if 7 <= i < 25 else 'kg'}" for i, number in enumerate(NUMBERS)],
+        [*NUMBERS[:7], *map("{}k".format, NUMBERS[7:])],
     ],
 )
 @pytest.mark.parametrize("name", ["size", "y"])
@@ -163,6 +181,8 @@ def test_columns_can_be_dropped_or_made_categories_in_any_spelling():
     [
         ({"Quality": NUMBERS}, {"target": "qualty"}, "--target 'qualty' is not a column. Did you mean 'Quality'"),
         ({}, {"drop": ["nothing"]}, "--drop 'nothing' is not a column.* 'size', 'y'"),
+        ({}, {"missing": ["size"]}, "must be COL=VALUE"),
+        ({}, {"number": ["size"], "category": ["size"]}, "cannot be both"),
         ({}, {"drop": ["y"]}, "'y' is the target"),
         ({}, {"drop": ["size"]}, "No column is left"),
         ({"a %": NUMBERS, "a $": NUMBERS}, {"target": "A"}, "matches several columns"),

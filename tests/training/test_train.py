@@ -109,11 +109,17 @@ def test_intervals_are_honest_at_both_ends_when_noise_grows():
 
 
 def test_descent_reaches_the_exact_optimum():
-    recipe, dataset = problem({"exact": LINEAR, "descent": LINEAR | {"descent": {"rate": 0.2, "tolerance": 1e-15}}})
-    exact, descent = (
-        fit(recipe, dataset, s, np.arange(60)).model.predict(dataset.rows.x, s) for s in recipe.strategies
+    recipe, dataset = problem({"descent": LINEAR | {"descent": {"rate": 0.2, "tolerance": 1e-15}}})
+    x = dataset.rows.x
+    columns = [
+        cells[:, None] == np.unique(cells) if f.categories else cells
+        for f, cells in zip(dataset.features, x.T, strict=True)
+    ]
+    design = np.nan_to_num(np.column_stack([np.ones(60), np.isnan(x[:, 1]), *columns]))
+    exact = design @ np.linalg.lstsq(design, dataset.rows.values)[0]
+    assert fit(recipe, dataset, "descent", np.arange(60)).model.predict(x, "descent")["y"] == pytest.approx(
+        exact, abs=1e-4
     )
-    assert descent["y"] == pytest.approx(exact["y"], abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rowcast.models.arrays import Floats, Integers
 from rowcast.models.columns.column import Feature
+from rowcast.models.encoders.filler import Filler
 from rowcast.models.parts import Part
 from rowcast.models.record import Record
 
@@ -15,9 +17,9 @@ Losses = list[tuple[int, float]]  # Some steps of an iterative fit, each with it
 
 @dataclass(frozen=True)
 class Task:
-    """Training rows without blanks. With `values` it is a regression, and `classes` is then only a label."""
+    """Training rows. With `values` it is a regression, and `classes` is then only a label."""
 
-    x: Floats
+    x: Floats  # It has blanks, as the predictor will get them.
     values: Floats | None
     classes: Integers | None
     features: tuple[Feature, ...]
@@ -32,6 +34,20 @@ class Task:
         if y is None:
             raise ValueError("A task needs values or classes")
         return y
+
+    @property
+    def filled(self) -> Floats:
+        """The rows, for a fitter that has no use for blanks."""
+        filled: Floats = Filler.of_known_blanks(self.features)(self.x)
+        return filled
+
+    def targets(self, most_classes: int) -> Floats:
+        """(rows, outputs): the values, or a mark for each of the commonest classes. Of two, one tells all."""
+        if self.values is not None:
+            return self.values[:, None]
+        count = 1 if len(self.labels) == 2 else most_classes
+        commonest = np.argsort(-np.bincount(self.y), kind="stable")[:count]
+        return np.asarray(self.y[:, None] == commonest, np.float64)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class FormulaFitter(Fitter):
             )
 
         weights = np.array([self.terms.get(feature.name, 0) for feature in task.features])
-        remainders = task.values - task.x @ weights
+        remainders = task.values - task.filled @ weights
         bases = {}
         for code, label in enumerate(task.labels):
             own = remainders[task.classes == code]

@@ -14,6 +14,7 @@ from rowcast.models.arrays import Floats
 from rowcast.models.errors import RecipeError
 from rowcast.models.parts import Part
 from rowcast.training.fitters.base import Fitted, Fitter, Losses, Task
+from rowcast.training.fitters.levels import fit_levels
 from rowcast.training.fitters.scaler import fit_scaler, spread
 from rowcast.training.fitters.teachers import GAUSSIAN_PROCESS_ROWS, add_taught_rows
 
@@ -91,7 +92,7 @@ class NetworkFitter(Fitter):
         teachers = defaults.teachers if self.teachers is None else self.teachers
 
         unscaled = [] if self.scale else [feature.name for feature in task.features]
-        encoder, x = fit_scaler(task, unscaled, self.unskew)
+        encoder, x = fit_scaler(task, unscaled, self.unskew, fit_levels(task))
         generator = torch.Generator().manual_seed(task.seed)
         outputs = len(task.labels) if task.values is None else 1
         network = Ensemble([x.shape[1], *self.hidden, outputs], members, generator)

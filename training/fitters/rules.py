@@ -28,7 +28,7 @@ class RulesFitter(Fitter):
             raise RecipeError("A rule table predicts classes. For a number, make it the `classifier` of a formula.")
         measured = [index for index, feature in enumerate(task.features) if not feature.type.is_coded]
         names = [task.features[index].name for index in measured]
-        x = task.x[:, measured]
+        x = task.filled[:, measured]
         # With no feature to measure a distance by, the commonest class alone gets a centroid, and so always wins.
         classes = np.unique(task.y) if measured else [np.bincount(task.y).argmax()]
         means = {int(code): x[task.y == code].mean(axis=0) for code in classes}

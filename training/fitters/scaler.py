@@ -1,6 +1,7 @@
 """Fits the encoder `rowcast.models.encoders.scaler.Scaler`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,41 +11,75 @@ from rowcast.models.encoders.scaler import Scaler
 from rowcast.models.errors import RecipeError
 from rowcast.models.parts import Part
 from rowcast.training.fitters.base import Task
+from rowcast.training.fitters.levels import FittedLevels, left_out_means, level_means
 
-_MAX_MARKED = 100  # Rarer categories of a feature share the all-zero input.
-_MARK_SCALE = 0.5  # Dividing a rare category's mark by its own tiny spread would make it outweigh every number.
+_MAX_MARKED = 32  # A feature with more levels than this also goes in as the target's mean at each.
+_MARK_SCALE = 0.5  # Dividing a rare level's mark by its own tiny spread would make it outweigh every number.
+_MAX_AVERAGED_CLASSES = 10
 _CLEAR_GAIN = 0.1  # In log-likelihood per row.
 
 
-def fit_scaler(task: Task, unscaled: Collection[str] = (), unskew: bool = False) -> tuple[Part, Floats]:
-    """The fitted encoder, and the task's rows as it encodes them."""
-    if unknown := set(unscaled) - {feature.name for feature in task.features}:
+def fit_scaler(
+    task: Task,
+    unscaled: Collection[str] = (),
+    unskew: bool = False,
+    levels: FittedLevels | None = None,
+) -> tuple[Part, Floats]:
+    """The fitted encoder, and the task's rows as it encodes them. Without `levels`, it takes only the numbers."""
+    features = task.features
+    if unknown := set(unscaled) - {feature.name for feature in features}:
         raise RecipeError(f"`unscaled` names {', '.join(sorted(unknown))}, which the recipe has no feature for.")
-    inputs: list[tuple[int, int, float]] = []  # Each input's source, code and knee.
-    for index, feature in enumerate(task.features):
-        entries = task.x[:, index]
-        if feature.type.is_coded:
-            inputs += [(index, code, 0) for code in _commonest_codes(feature.type.known(entries))]
-        elif unskew and feature.name not in unscaled:
-            inputs.append((index, -1, _knee(entries)))
-        else:
-            inputs.append((index, -1, 0))
-    sources, codes, knees = zip(*inputs, strict=True)
-    arrays = {
-        "source": np.array(sources),
-        "code": np.array(codes),
-        "knee": np.array(knees, np.float64),
+    filled = task.filled
+    inputs: list[_Input] = []
+    for index, feature in enumerate(features):
+        if not feature.type.is_coded:
+            is_scaled = feature.name not in unscaled
+            inputs.append(_Input(index, -1, _knee(filled[:, index]) if unskew and is_scaled else 0, is_scaled))
+
+    arrays: dict[str, Any] = {}
+    parts = {}
+    if levels:
+        parts["levels"] = levels.part
+        inputs += _marks(levels, task, unscaled)
+        targets = task.targets(_MAX_AVERAGED_CLASSES)
+        averaged = np.flatnonzero(np.bincount(levels.owner) > _MAX_MARKED)
+        arrays = {"averaged": averaged, "means": level_means(levels.of_rows[averaged], targets, len(levels.owner))}
+        own_means = left_out_means(levels.of_rows[averaged], targets, len(levels.owner), task.seed)
+        first = len(features) + len(levels.of_rows)
+        inputs += [_Input(first + index, -1, 0, is_scaled=True) for index in range(own_means.shape[1])]
+
+    arrays |= {
+        "source": np.array([one.source for one in inputs], np.int64),
+        "code": np.array([one.code for one in inputs], np.int64),
+        "knee": np.array([one.knee for one in inputs], np.float64),
         "mean": np.zeros(len(inputs)),
         "scale": np.ones(len(inputs)),
     }
-
     # With these neutral statistics, the encoder gives the inputs that the real ones are measured on.
-    raw = Scaler(Part("scaler", arrays), CPU)(task.x)
-    is_scaled = np.array([task.features[source].name not in unscaled for source in sources])
+    raw = Scaler(Part("scaler", arrays, parts=parts), features, CPU)(task.x)
+    if levels and own_means.size:
+        raw[:, -own_means.shape[1] :] = own_means
+    is_scaled_input = np.array([one.is_scaled for one in inputs], np.bool_)
     spreads = np.where(arrays["code"] >= 0, _MARK_SCALE, spread(raw))
-    mean = np.where(is_scaled, raw.mean(axis=0), 0)
-    scale = np.where(is_scaled, spreads, 1)
-    return Part("scaler", arrays | {"mean": mean, "scale": scale}), (raw - mean) / scale
+    mean = np.where(is_scaled_input, raw.mean(axis=0), 0)
+    scale = np.where(is_scaled_input, spreads, 1)
+    return Part("scaler", arrays | {"mean": mean, "scale": scale}, parts=parts), (raw - mean) / scale
+
+
+class _Input(NamedTuple):
+    source: int
+    code: int
+    knee: float
+    is_scaled: bool
+
+
+def _marks(levels: FittedLevels, task: Task, unscaled: Collection[str]) -> Iterator[_Input]:
+    """An input for each of a feature's commonest levels."""
+    for position, source in enumerate(levels.part.arrays["source"].tolist()):
+        own = np.flatnonzero(levels.owner == position)
+        commonest = own[np.argsort(-levels.counts[own], kind="stable")[:_MAX_MARKED]]
+        for level in sorted(commonest.tolist()):
+            yield _Input(len(task.features) + position, level, 0, task.features[source].name not in unscaled)
 
 
 def spread(x: Floats) -> Floats:
@@ -52,12 +87,6 @@ def spread(x: Floats) -> Floats:
     deviation = x.std(axis=0)
     rounding = 1e-14 * np.abs(x).max(axis=0) + 1e-100
     return np.where(deviation > rounding, deviation, 1.0)
-
-
-def _commonest_codes(codes: Floats) -> list[int]:
-    counts = np.bincount(codes.astype(np.int64), minlength=1)
-    commonest = np.argsort(-counts, kind="stable")[:_MAX_MARKED]
-    return sorted(commonest.tolist())
 
 
 def _knee(column: Floats) -> float:

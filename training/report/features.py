@@ -31,10 +31,11 @@ class PairPlot:
 
 
 def sample(training: Training) -> Floats:
-    """Some rows in random order, with their blanks filled."""
+    """Some rows in random order, as a predictor gets them."""
     x = training.rows.x
     chosen = np.random.default_rng(0).choice(len(x), min(len(x), _SAMPLE_ROWS), replace=False)
-    return training.model.fill(x[chosen])
+    filled: Floats = training.model.fill(x[chosen])
+    return filled
 
 
 def influence(model: Model, x: Floats) -> Floats:

@@ -4,11 +4,10 @@ The numbers of fields and types are those of Schema.fbs and Message.fbs in the A
 breaks the format raises ValueError.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
-from rowcast.app.formats.arrow.flatbuffers import FlatTable
 from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.columnar.flatbuffers import FlatTable
 
 MAX_FIELDS = 20_000
 _MAX_DEPTH = 16
@@ -83,11 +82,6 @@ class Schema:
         self.arrays: list[Array] = []
         for field in schema.tables(_SCHEMA_FIELDS):
             self.arrays += self._arrays_of(field, depth=0)
-
-        names = Counter(field.raw(_FIELD_NAME) for field in schema.tables(_SCHEMA_FIELDS))
-        for name, uses in names.most_common(1):
-            if uses > 1:
-                raise InvalidInputError(f"Two columns have the same name, {_shown(name)}; rename or remove one.")
 
     def _arrays_of(self, field: FlatTable, depth: int) -> list[Array]:
         self._fields_left -= 1

@@ -10,10 +10,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from rowcast.app.formats.arrow.flatbuffers import FlatTable
 from rowcast.app.formats.arrow.schema import MAX_FIELDS, MESSAGE_HEADER, Array, Schema
 from rowcast.app.formats.base import BodyLimits, body_too_large, too_many_rows
 from rowcast.models.errors import InvalidInputError, TooLargeError
+from rowcast.models.tables.columnar.flatbuffers import FlatTable
 
 _MARKER = b"\xff\xff\xff\xff"
 

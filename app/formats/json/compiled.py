@@ -17,22 +17,36 @@ class CompiledDecoder:
     `decode` takes a body to a row or a list of rows, or raises ValueError. `entries` takes a row to its entries.
     """
 
-    def __init__(self, features: Sequence[Feature], keys: Sequence[str], others: Collection[str] | None) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        keys: Sequence[str | None],
+        others: Collection[str] | None,
+        may_omit: bool = False,
+    ) -> None:
+        """A feature whose key is None is blank. With `may_omit`, so is an optional one that a row lacks."""
         self._width = len(features)
         self._parsers = []
         # A key need not be a Python name, so the fields are numbered and then renamed.
         fields: list[Any] = []
-        for index, feature in enumerate(features):
-            if feature.type.is_quantity and not feature.optional:
-                fields.append((f"f{index}", float))  # What msgspec reads is the entry already.
-            else:
-                fields.append((f"f{index}", _SCALAR))
-                self._parsers.append((index, feature.type.parse))
-        all_keys = [*keys, *(others or ())]
-        fields += [(f"f{index}", _SCALAR, None) for index in range(len(features), len(all_keys))]
-        rename = {f"f{index}": key for index, key in enumerate(all_keys)}
+        rename = {}
+        for index, (feature, key) in enumerate(zip(features, keys, strict=True)):
+            name = f"f{index}"
+            rename[name] = feature.name if key is None else key
+            if feature.type.is_quantity and feature.type.takes_numbers_as_sent and not _is_often_text(feature):
+                fields.append((name, float))  # What msgspec reads is the entry already.
+                continue
+            is_omissible = key is None or (may_omit and feature.may_be_omitted)
+            fields.append((name, _SCALAR, None) if is_omissible else (name, _SCALAR))
+            self._parsers.append((index, feature.type.parse))
+        for index, other in enumerate(others or (), len(features)):
+            fields.append((f"f{index}", _SCALAR, None))
+            rename[f"f{index}"] = other
 
-        row: Any = msgspec.defstruct("Row", fields, rename=rename, forbid_unknown_fields=others is not None, gc=False)
+        is_closed = others is not None
+        row: Any = msgspec.defstruct(
+            "Row", fields, rename=rename, kw_only=True, forbid_unknown_fields=is_closed, gc=False
+        )
         self.decode = msgspec.json.Decoder(row | list[row]).decode
         self.entries = self._parsed if self._parsers or others else astuple
 
@@ -41,3 +55,8 @@ class CompiledDecoder:
         for index, parse in self._parsers:
             values[index] = parse(values[index])
         return values
+
+
+def _is_often_text(feature: Feature) -> bool:
+    """Whether training saw something else than plain numbers in it, which callers are then likely to send too."""
+    return bool(feature.optional or feature.decimal or feature.thousands or (feature.unit and feature.fillable))

@@ -21,11 +21,12 @@ from rowcast.models.model import Model
 
 _MAX_OBJECTS = 1_000_000  # What a compiled decoder may be given at once.
 _MAX_KEYS = 10_000
+_RECORDS = 'From pandas, send to_json(orient="records") as the body.'
 
 # How much is remembered of the ways in which callers spell their keys.
 _MAX_SPELLINGS = 16
 _MAX_SPELLING_CHARACTERS = 8192
-_MAX_DECODERS = 4
+_MAX_DECODERS = 5
 
 
 class JsonReader:
@@ -34,11 +35,15 @@ class JsonReader:
         self._keep = keep
         self._max_rows = max_rows
         self._pack = struct.Struct(f"{len(model.features)}d").pack
-        self._spellings: dict[frozenset[str], list[str]] = {}
+        self._omissible = {index for index, feature in enumerate(model.features) if feature.may_be_omitted}
+        self._spellings: dict[frozenset[str], list[str | None]] = {}
         self._decoders: list[CompiledDecoder] = []
         if not keep:
             # An exact name wins, so a row that has them all needs no look at its other keys.
             self._decoders.append(CompiledDecoder(model.features, model.names, others=None))
+            # Nor does one that has no other keys, and must have at least one.
+            if 0 < len(self._omissible) < len(model.names):
+                self._decoders.append(CompiledDecoder(model.features, model.names, others=(), may_omit=True))
 
     def read(self, body: bytes) -> Rows:
         if len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS:
@@ -68,6 +73,8 @@ class JsonReader:
         problems: list[Problem] = []
         count = 0
         for parsed in _parse(body):
+            if single and _is_a_whole_frame(parsed):
+                raise InvalidInputError([Problem(f"The body holds columns, and not rows. {_RECORDS}", "object_type")])
             rows = [parsed] if single else parsed
             if count + len(rows) > self._max_rows:
                 raise too_many_rows(self._max_rows)
@@ -99,7 +106,7 @@ class JsonReader:
                 if len(problems) >= MAX_PROBLEMS:
                     break
                 continue
-            entries = [parse(row[key]) for parse, key in zip(parsers, keys, strict=False)]
+            entries = [parse(row.get(key)) for parse, key in zip(parsers, keys, strict=False)]
             packed.append(self._pack(*entries))
             for cells, key in zip(kept.values(), keys[len(parsers) :], strict=True):
                 cells.append(_as_cell(row[key]))
@@ -109,26 +116,31 @@ class JsonReader:
         x = np.frombuffer(block).reshape(-1, len(self._model.features))
         return islice(self._model.checks.problems(x), MAX_PROBLEMS)
 
-    def _match(self, row: object) -> tuple[list[str], list[Problem]]:
-        """A row's keys for the features and then for the kept columns, or else what is wrong with it."""
+    def _match(self, row: object) -> tuple[list[str | None], list[Problem]]:
+        """A row's keys for the features and then for the kept columns, or else what is wrong with it.
+
+        A feature that the row omits has None.
+        """
         if not isinstance(row, dict):
             names = ", ".join(self._model.names)
-            return [], [Problem(f"A row must be an object with the keys: {names}.", "object_type")]
+            return [], [Problem(f"A row must be an object with the keys: {names}. {_RECORDS}", "object_type")]
         if len(row) > _MAX_KEYS:
-            return [], [Problem(f"A row may have at most {_MAX_KEYS:,} keys.")]
+            return [], [Problem(f"A row may have at most {_MAX_KEYS:,} keys. {_RECORDS}")]
         if known := self._spellings.get(frozenset(row)):
             return known, []
 
         keys = list(row)
-        feature_positions, feature_problems = self._model.matcher.match(keys)
+        feature_positions, feature_problems = self._model.matcher.match(keys, self._omissible)
         kept_positions, kept_problems = find_kept(self._keep, keys)
+        if not feature_problems and max(feature_positions) < 0:
+            feature_problems = [Problem(f"The row names none of the features: {', '.join(self._model.names)}.")]
         if feature_problems or kept_problems:
             return [], feature_problems + kept_problems
-        found = [keys[position] for position in feature_positions + kept_positions]
+        found = [keys[position] if position >= 0 else None for position in feature_positions + kept_positions]
         self._remember(keys, found)
         return found, []
 
-    def _remember(self, keys: list[str], found: list[str]) -> None:
+    def _remember(self, keys: list[str], found: list[str | None]) -> None:
         """A caller spells its keys one way, row after row and request after request, so they are matched once."""
         if len(self._spellings) >= _MAX_SPELLINGS:
             self._spellings.clear()
@@ -137,10 +149,15 @@ class JsonReader:
         self._spellings[frozenset(keys)] = found
 
         is_new_spelling = tuple(found) != self._model.names
+        others = set(keys).difference(found)
         if is_new_spelling and not self._keep and len(self._decoders) < _MAX_DECODERS:
-            others = set(keys).difference(found)
             with contextlib.suppress(ValueError):  # msgspec refuses keys that JSON must escape.
                 self._decoders.append(CompiledDecoder(self._model.features, found, others))
+
+
+def _is_a_whole_frame(body: object) -> bool:
+    """In each of pandas' other shapes, all that the object holds is lists or objects."""
+    return isinstance(body, dict) and bool(body) and all(isinstance(value, list | dict) for value in body.values())
 
 
 def _parse(body: bytes) -> Iterator[Any]:
@@ -153,7 +170,10 @@ def _parse(body: bytes) -> Iterator[Any]:
             position = start + len(error.doc[: error.pos].encode())
             line = body.count(b"\n", 0, position) + 1
             column = position - body.rfind(b"\n", 0, position)
-            raise _not_json(f"{error.msg.removesuffix(' at')} at line {line}, column {column}") from None
+            reason = f"{error.msg.removesuffix(' at')} at line {line}, column {column}"
+            if error.msg == "Extra data":
+                reason += '. From pandas, send orient="records" without lines=True'
+            raise _not_json(reason) from None
         except UnicodeDecodeError as error:
             raise _not_json(f"byte {start + error.start} is not UTF-8") from None
         except RecursionError:

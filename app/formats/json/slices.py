@@ -62,6 +62,7 @@ def _last_cut(window: bytes, start: int) -> int:
             return cut
     if len(marks) > _MAX_VALUES:
         raise InvalidInputError(
-            f"The row near byte {start:,} holds over {_MAX_VALUES:,} values, or is not closed. Send flat rows."
+            f"The row near byte {start:,} holds over {_MAX_VALUES:,} values, or is not closed. "
+            'Send flat rows: from pandas, orient="records".'
         )
     return 0

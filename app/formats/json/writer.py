@@ -41,9 +41,9 @@ class JsonWriter:
         for rows in requests:
             if rows.single:
                 content = b'%s,"prediction":%s}' % (opening, _encode(next(predictions)))
+                outputs.append(Output(content))
             else:
-                content = _many(opening, predictions, rows.count)
-            outputs.append(Output(content))
+                outputs.append(Output(_many(opening, predictions, rows.count), skipped_rows=rows.skipped))
         return outputs
 
 

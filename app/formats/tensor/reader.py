@@ -8,7 +8,7 @@ import numpy as np
 from rowcast.app.formats.base import Rows, too_many_rows
 from rowcast.app.formats.tensor.request import Input, options, parse_request
 from rowcast.app.formats.tensor.values import Values, read_values
-from rowcast.models.arrays import INVALID, Floats
+from rowcast.models.arrays import Floats
 from rowcast.models.columns.column import Feature
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.model import Model
@@ -80,14 +80,19 @@ def _fill(entries: Floats, pieces: Iterator[Values], features: tuple[Feature, ..
     start = 0
     for values in pieces:
         block = entries[start : start + len(values)]
-        if isinstance(values, np.ndarray):
+        is_array = isinstance(values, np.ndarray)
+        if is_array:
             block[:] = values
-            np.copyto(block, INVALID, where=np.isnan(block))  # In the matrix, NaN would mean a blank.
         for index, feature in enumerate(features):
-            # A number is its own entry, except where it names a category.
-            if isinstance(values, list) or feature.type.is_coded:
-                # A piece may begin in the middle of a row.
-                own = slice((index - start) % width, None, width)
-                cells = values[own] if isinstance(values, list) else block[own].tolist()
-                block[own] = list(map(cache(feature.type.parse), cells))
+            if is_array and feature.type.takes_numbers_as_sent:
+                continue
+            # A piece may begin in the middle of a row.
+            own = slice((index - start) % width, None, width)
+            if isinstance(values, list):
+                block[own] = list(map(cache(feature.type.parse), values[own]))
+            elif values.dtype.kind in "iu" and feature.type.is_coded:
+                # As floats, long codes would lose their last digits.
+                block[own] = list(map(cache(feature.type.parse), values[own].tolist()))
+            else:
+                block[own] = feature.type.parse_numbers(block[own])
         start += len(values)

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from rowcast.app.formats.json.slices import slices
 from rowcast.app.formats.tensor.request import FlatInput, Input
-from rowcast.models.arrays import Floats
 
 _AT_ONCE = 100_000  # Values of a binary tensor.
+_PACKED_AS = {float: "d", int: "q"}
 
-Values = Floats | list[Any]  # Some of a tensor's values in row-major order. They are an array if all are numbers.
+Values = NDArray[Any] | list[Any]  # Some of a tensor's values in row-major order. They are an array if all are numbers.
 
 
 class _Datatype(NamedTuple):
@@ -98,10 +99,10 @@ def _unnested(rows: list[Any], row_shape: list[int]) -> list[Any]:
 
 
 def _packed(values: list[Any], datatype: str) -> Values:
-    if _DATATYPES[datatype].in_json in (float, int):
+    if layout := _PACKED_AS.get(_DATATYPES[datatype].in_json):
         # Packing fails on a null or a huge integer, and those values are then parsed one by one.
         with contextlib.suppress(struct.error, OverflowError):
-            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+            return np.frombuffer(struct.pack(f"{len(values)}{layout}", *values), layout)
     if list in map(type, values):
         raise ValueError
     return values
@@ -115,7 +116,7 @@ def _from_binary_numbers(tensor: Input, raw: memoryview) -> Iterator[Values]:
     values = np.frombuffer(raw, dtype)
     for start in range(0, len(values), _AT_ONCE):
         block = values[start : start + _AT_ONCE]
-        # As Python's booleans, these are refused for a number, as true and false are in JSON.
+        # As Python's booleans, these mean what true and false do in JSON.
         yield block.tolist() if tensor.datatype == "BOOL" else block
 
 

@@ -75,5 +75,7 @@ def _to_binary(column: Floats | Coded) -> bytes:
     if not isinstance(column, Coded):
         return column.astype("<f8", copy=False).tobytes()
     texts = [value.encode() for value in column.values]
-    with_lengths = tuple(struct.pack("<I", len(text)) + text for text in texts)
+    with_lengths: tuple[bytes, ...] = tuple(struct.pack("<I", len(text)) + text for text in texts)
+    if len(with_lengths) == 1:
+        return with_lengths[0] * len(column.codes)
     return b"".join(Coded(column.codes, with_lengths).tolist())

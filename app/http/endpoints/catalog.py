@@ -22,6 +22,13 @@ class FeatureInfo(BaseModel):
     aliases: list[str]
     exact: bool
     optional: bool
+    fillable: bool
+    literal: bool
+    missing: list[str]
+    percent: bool
+    binary: bool
+    decimal: str
+    thousands: str
     allowed: str
     above: float | None
     minimum: float | None
@@ -58,7 +65,8 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
     manifest = model.manifest
     features = [
         FeatureInfo(
-            **feature.model_dump(),
+            **feature.model_dump(exclude={"categories", "counts"}),
+            categories=list(feature.type.public_labels if feature.type.is_coded else ()),
             allowed=feature.type.allowed(),
             seen_range=[feature.low, feature.high] if feature.type.is_quantity else None,
             example=feature.example,

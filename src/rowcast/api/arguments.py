@@ -1,8 +1,9 @@
 """Turns what Python callers pass into what the workflows take."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypedDict
 
 from narwhals.stable.v2.typing import IntoDataFrame
 
@@ -14,6 +15,21 @@ from rowcast.workflows.locations import usual_store
 FilePath = str | os.PathLike[str]
 Table = FilePath | IntoDataFrame
 Names = str | Iterable[str]
+Markers = Names | Mapping[str, object]
+
+
+class FileKeywords(TypedDict, total=False):
+    """What a caller may say about a file. Each is the command-line option that has its name."""
+
+    encoding: str | None
+    sheet: str | None
+    decimal: str | None
+
+
+class PredictKeywords(FileKeywords, total=False):
+    strategy: str | None
+    explain: bool
+    keep: Names
 
 
 def as_path(path: FilePath) -> Path:
@@ -35,3 +51,14 @@ def as_names(names: Names) -> tuple[str, ...]:
     if isinstance(names, str):
         return (names,)
     return tuple(dict.fromkeys(map(str, names)))
+
+
+def as_assignments(markers: Markers) -> tuple[str, ...]:
+    """As `--missing` takes them. In a mapping, a column may have one marker, a list of them, or None."""
+    if not isinstance(markers, Mapping):
+        return as_names(markers)
+    assignments = []
+    for column, given in markers.items():
+        values = given if isinstance(given, list | tuple | set) else [given]
+        assignments += [f"{column}={'none' if value is None else value}" for value in values or [None]]
+    return tuple(assignments)

@@ -1,8 +1,10 @@
 """Predicts through a running server."""
 
 import io
+import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypedDict, TypeVar, Unpack, overload
+from decimal import Decimal
+from typing import Any, Self, TypeVar, Unpack, overload
 from urllib.parse import quote
 
 import msgspec
@@ -10,27 +12,21 @@ import numpy as np
 import polars as pl
 from narwhals.stable.v2.typing import IntoDataFrameT
 
-from rowcast.api.arguments import FilePath, Names, as_names
+from rowcast.api.arguments import FileKeywords, FilePath, Names, PredictKeywords, as_names
 from rowcast.api.connection import Connection
 from rowcast.api.rows import Prediction, Row, from_json, to_json, with_row_numbers
 from rowcast.api.tables import predict_table
 from rowcast.app.formats.base import ARROW
 from rowcast.models.columns.checks import Checks
-from rowcast.models.columns.column import Column
+from rowcast.models.columns.column import Feature
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, TooLargeError, naming_file_errors
+from rowcast.models.tables.reading import FileOptions
 from rowcast.workflows.prediction import Block
 
 Part = TypeVar("Part")
 
 _FIRST_PART_ROWS = 50_000
-
-
-class _PredictOptions(TypedDict, total=False):
-    strategy: str | None
-    explain: bool
-    keep: Names
-    encoding: str | None
 
 
 class Client:
@@ -58,22 +54,22 @@ class Client:
 
     @overload
     def predict(
-        self, name: str, table: FilePath, version: int | None = None, **options: Unpack[_PredictOptions]
+        self, name: str, table: FilePath, version: int | None = None, **options: Unpack[PredictKeywords]
     ) -> pl.DataFrame: ...
 
     @overload
     def predict(
-        self, name: str, table: Row, version: int | None = None, **options: Unpack[_PredictOptions]
+        self, name: str, table: Row, version: int | None = None, **options: Unpack[PredictKeywords]
     ) -> Prediction: ...
 
     @overload
     def predict(
-        self, name: str, table: Sequence[Row], version: int | None = None, **options: Unpack[_PredictOptions]
+        self, name: str, table: Sequence[Row], version: int | None = None, **options: Unpack[PredictKeywords]
     ) -> list[Prediction]: ...
 
     @overload
     def predict(
-        self, name: str, table: IntoDataFrameT, version: int | None = None, **options: Unpack[_PredictOptions]
+        self, name: str, table: IntoDataFrameT, version: int | None = None, **options: Unpack[PredictKeywords]
     ) -> IntoDataFrameT: ...
 
     def predict(
@@ -85,7 +81,7 @@ class Client:
         strategy: str | None = None,
         explain: bool = False,
         keep: Names = (),
-        encoding: str | None = None,
+        **file: Unpack[FileKeywords],
     ) -> Any:
         """As `Model.predict`, by a version of the named model: by default the one that is live when the call begins.
 
@@ -97,7 +93,7 @@ class Client:
         if isinstance(table, list | tuple):
             return call.predict_list(table, as_names(keep))
         with naming_file_errors():
-            return call.predict_table(table, as_names(keep), encoding)
+            return call.predict_table(table, as_names(keep), FileOptions(**file))
 
 
 class _Call:
@@ -129,7 +125,7 @@ class _Call:
 
         return [prediction for part in self._in_parts(len(rows), send) for prediction in part]
 
-    def predict_table(self, table: Any, keep: tuple[str, ...], encoding: str | None) -> Any:
+    def predict_table(self, table: Any, keep: tuple[str, ...], options: FileOptions) -> Any:
         """The table is read and checked here, by the server's description of the features.
 
         Reading it in parts would not do: what `1.234` means can depend on the rest of a file.
@@ -142,7 +138,7 @@ class _Call:
             frame = _features_of(block, matcher)
             return pl.concat(self._in_parts(frame.height, lambda start, stop: self._send_frame(frame[start:stop])))
 
-        return predict_table(table, matcher, Checks(features), predict, keep, encoding)
+        return predict_table(table, matcher, Checks(features), predict, keep, options)
 
     def _send_frame(self, frame: pl.DataFrame) -> pl.DataFrame:
         body = io.BytesIO()
@@ -155,10 +151,10 @@ class _Call:
         self._query["version"] = document["version"]
         return from_json(document)
 
-    def _read_features(self, description: bytes) -> list[Column]:
+    def _read_features(self, description: bytes) -> list[Feature]:
         document = msgspec.json.decode(description)
         self._query["version"] = document["version"]
-        return [_as_column(feature) for feature in document["features"]]
+        return [_as_feature(feature) for feature in document["features"]]
 
     def _in_parts(self, count: int, send: Callable[[int, int], Part]) -> list[Part]:
         """The answers to `count` rows, in at least one part. Parts are halved until the server takes them."""
@@ -177,19 +173,28 @@ class _Call:
         return parts
 
 
-def _as_column(feature: dict[str, Any]) -> Column:
-    declared = {key: value for key, value in feature.items() if key in Column.model_fields}
-    return Column.model_validate(declared)
+def _as_feature(described: dict[str, Any]) -> Feature:
+    """A feature that reads and checks values as the server's does. It cannot tell rare categories from unseen ones."""
+    fields = {key: value for key, value in described.items() if key in Feature.model_fields}
+    low, high = described["seen_range"] or (0, 0)
+    return Feature.model_validate(fields | {"low": low, "high": high, "typical": low})
 
 
 def _features_of(block: Block, matcher: Matcher) -> pl.DataFrame:
     """Numbers as they have been read, and categories as they came, so that the server learns an unseen one's name."""
     columns = {}
     for index, (feature, cells) in enumerate(zip(matcher.columns, block.table.find(matcher), strict=True)):
-        if not feature.type.is_coded:
+        if feature.percent:
+            columns[feature.name] = pl.Series(map(_as_percentage, block.x[:, index].tolist()), dtype=pl.String)
+        elif not feature.type.is_coded:
             columns[feature.name] = pl.Series(np.ascontiguousarray(block.x[:, index]), nan_to_null=True)
         elif cells.dtype.is_numeric():
             columns[feature.name] = cells
         else:
             columns[feature.name] = cells.cast(pl.String)
     return pl.DataFrame(columns)
+
+
+def _as_percentage(fraction: float) -> str | None:
+    """Sent as a bare number, a large one would be refused as ambiguous."""
+    return None if math.isnan(fraction) else f"{Decimal(repr(fraction)).scaleb(2):e}%"

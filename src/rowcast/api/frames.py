@@ -11,27 +11,26 @@ import polars as pl
 from rowcast.models.columns.names import beside
 from rowcast.models.errors import InvalidInputError
 
-_LIBRARIES = (nw.Implementation.PANDAS, nw.Implementation.POLARS, nw.Implementation.PYARROW)
 _FEW_TEXTS = 2000  # Up to here, making a Python string for each is quicker than finding the distinct ones.
-_SAME_NAME = "Two columns of the frame have the same name; rename or remove one."
 
 
 class Frame:
     """A user's frame. It is never changed, and only the columns that are asked for are converted."""
 
     def __init__(self, native: Any) -> None:
-        try:
-            frame = nw.from_native(native, eager_only=True, pass_through=True)
-        except nw.exceptions.DuplicateError as error:
-            raise InvalidInputError(f"{_SAME_NAME} {error}") from None
-        if not isinstance(frame, nw.DataFrame) or frame.implementation not in _LIBRARIES:
+        self._native = native
+        if nw.dependencies.is_pandas_dataframe(native):
+            self._library = nw.Implementation.PANDAS
+        elif nw.dependencies.is_pyarrow_table(native):
+            self._library = nw.Implementation.PYARROW
+        elif isinstance(native, pl.DataFrame):
+            self._library = nw.Implementation.POLARS
+        else:
             raise InvalidInputError(
                 f"A table must be a path, or a pandas, polars or pyarrow frame, and not a {_type_name(native)}. "
                 "Collect a lazy frame first, or give a Dask frame's map_partitions the model's predict."
             )
-        self._native = native
-        self._library = frame.implementation
-        self._names = frame.columns
+        self._names = list(native.column_names if self._library.is_pyarrow() else native.columns)
         self.header = [str(name).strip() for name in self._names]  # pandas' names need not be text.
 
     def to_polars(self, positions: Mapping[str, int] | None = None) -> pl.DataFrame:
@@ -39,7 +38,7 @@ class Frame:
         if positions is None:
             for heading, uses in Counter(self.header).most_common(1):
                 if uses > 1:
-                    raise InvalidInputError(f"{_SAME_NAME} It is {heading!r}.")
+                    raise InvalidInputError(f"Two columns have the same name, {heading!r}; rename or remove one.")
             positions = {heading: position for position, heading in enumerate(self.header)}
         return pl.DataFrame({name: self._as_polars(position) for name, position in positions.items()})
 

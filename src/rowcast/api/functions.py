@@ -2,15 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, Unpack, overload
 
 import polars as pl
 from narwhals.stable.v2.typing import IntoDataFrameT
 
-from rowcast.api.arguments import FilePath, Names, Table, as_names, as_source, as_store
+from rowcast.api.arguments import (
+    FileKeywords,
+    FilePath,
+    Markers,
+    Names,
+    PredictKeywords,
+    Table,
+    as_assignments,
+    as_names,
+    as_source,
+    as_store,
+)
 from rowcast.api.model import Model
 from rowcast.api.rows import Prediction, Row
 from rowcast.models.errors import naming_file_errors
+from rowcast.models.tables.reading import FileOptions
 from rowcast.workflows import evaluation, promotion
 from rowcast.workflows.evaluation import Evaluation
 from rowcast.workflows.training_options import Options
@@ -24,14 +36,17 @@ def train(
     target: str | None = None,
     drop: Names = (),
     category: Names = (),
+    number: Names = (),
+    missing: Markers = (),
     task: Literal["regression", "classification"] | None = None,
+    keep_rows: bool = False,
     baseline: bool = False,
     promote: bool = False,
     force: bool = False,
     device: str = "cpu",
-    encoding: str | None = None,
     store: FilePath | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    **file: Unpack[FileKeywords],
 ) -> Model:
     """Trains a version and publishes it, as `rowcast train` does. A model's first version goes live.
 
@@ -41,14 +56,17 @@ def train(
         target: The column to predict, for which a new recipe is worked out. Without it, the live version's is used.
         drop: Columns to leave out.
         category: Columns to treat as categories.
+        number: Columns to treat as numbers.
+        missing: The values that stand for a blank, as in `{"temp": -999}`. None says that a column has none.
         task: By default, a target of text or of two values means classification.
+        keep_rows: Whether rows that look like totals or notes are data.
         baseline: Whether to use a built-in model's baseline recipe.
         promote: Whether to make the version live.
         force: Train even if such a version exists, and promote even if that breaks callers.
         device: Where networks train: cpu, cuda, cuda:N or auto.
-        encoding: A file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         store: The folder of models.
         progress: It is called with the number of fits that are done, and of all fits.
+        file: A file's `encoding`, `sheet` or `decimal` mark, where the file does not show it.
 
     Returns:
         The new version, or the one that has this recipe and data already. Its `notes` say what was decided.
@@ -61,11 +79,14 @@ def train(
         target=None if target is None else str(target),
         drop=as_names(drop),
         category=as_names(category),
+        number=as_names(number),
+        missing=as_assignments(missing),
         task=task,
+        keep_rows=keep_rows,
         baseline=baseline,
         force=force,
         device=device,
-        encoding=encoding,
+        file=FileOptions(**file),
     )
     (prepared,) = prepare(models, [os.fspath(name)], options)
     version = train_version(models, prepared, progress).version
@@ -80,12 +101,8 @@ def load(name: str, version: int | None = None, *, store: FilePath | None = None
     return Model(as_store(store).load(name, version))
 
 
-class _PredictOptions(TypedDict, total=False):
+class _PredictOptions(PredictKeywords, total=False):
     version: int | None
-    strategy: str | None
-    explain: bool
-    keep: Names
-    encoding: str | None
     store: FilePath | None
 
 
@@ -105,11 +122,11 @@ def predict(
     strategy: str | None = None,
     explain: bool = False,
     keep: Names = (),
-    encoding: str | None = None,
     store: FilePath | None = None,
+    **file: Unpack[FileKeywords],
 ) -> Any:
     """`load` and `Model.predict` in one call. To predict more than once, load the model and keep it."""
-    return load(name, version, store=store).predict(table, strategy, explain, keep, encoding=encoding)
+    return load(name, version, store=store).predict(table, strategy, explain, keep, **file)
 
 
 @naming_file_errors()
@@ -118,8 +135,9 @@ def evaluate(
     table: Table,
     *,
     version: int | Iterable[int] | None = None,
-    encoding: str | None = None,
+    keep_rows: bool = False,
     store: FilePath | None = None,
+    **file: Unpack[FileKeywords],
 ) -> Evaluation:
     """Scores each strategy of some versions on a table that holds the target: by default, the live and the newest."""
     if version is None:
@@ -128,7 +146,7 @@ def evaluate(
         versions = list(version)
     else:
         versions = [version]
-    return evaluation.evaluate(as_store(store), name, as_source(table), versions, encoding)
+    return evaluation.evaluate(as_store(store), name, as_source(table), versions, FileOptions(**file), keep_rows)
 
 
 @naming_file_errors()

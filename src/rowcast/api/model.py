@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 import msgspec
 import polars as pl
 from narwhals.stable.v2.typing import IntoDataFrameT
 
-from rowcast.api.arguments import FilePath, Names, as_names
+from rowcast.api.arguments import FileKeywords, FilePath, Names, as_names
 from rowcast.api.rows import Prediction, Row, from_json, to_json, with_row_numbers
 from rowcast.api.tables import predict_table
 from rowcast.app.formats.base import stack
@@ -17,6 +17,7 @@ from rowcast.app.formats.json.reader import JsonReader
 from rowcast.app.formats.json.writer import JsonWriter
 from rowcast.models.errors import InvalidInputError, naming_file_errors
 from rowcast.models.model import Model as LoadedVersion
+from rowcast.models.tables.reading import FileOptions
 from rowcast.workflows.prediction import choose_strategy, predict_block
 
 
@@ -59,8 +60,7 @@ class Model:
         strategy: str | None = None,
         explain: bool = False,
         keep: Names = (),
-        *,
-        encoding: str | None = None,
+        **file: Unpack[FileKeywords],
     ) -> pl.DataFrame: ...
 
     @overload
@@ -84,8 +84,7 @@ class Model:
         strategy: str | None = None,
         explain: bool = False,
         keep: Names = (),
-        *,
-        encoding: str | None = None,
+        **file: Unpack[FileKeywords],
     ) -> Any:
         """Predicts each row, as the server would.
 
@@ -94,7 +93,7 @@ class Model:
             strategy: One of `strategies`, by default the first.
             explain: Whether to add each feature's contribution.
             keep: Input columns to carry into the answer.
-            encoding: A file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+            file: A file's `encoding`, `sheet` or `decimal` mark, where the file does not show it.
 
         Returns:
             For a frame, a frame of the same library and with the same index. For a path, a polars frame.
@@ -109,7 +108,7 @@ class Model:
             return self._predict_rows(table, strategy, explain, as_names(keep))
         predict = partial(predict_block, loaded, strategy=strategy, explain=explain)
         with naming_file_errors():
-            return predict_table(table, loaded.matcher, loaded.checks, predict, as_names(keep), encoding)
+            return predict_table(table, loaded.matcher, loaded.checks, predict, as_names(keep), FileOptions(**file))
 
     def _predict_rows(self, given: Row | Sequence[Row], strategy: str, explain: bool, keep: tuple[str, ...]) -> Any:
         """Dicts go through the server's own JSON reader and writer, so they cannot come to mean something else."""

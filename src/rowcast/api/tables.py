@@ -14,6 +14,7 @@ from rowcast.models.tables.answers import with_kept
 from rowcast.models.tables.files import Source, read_blocks
 from rowcast.models.tables.header import find_columns
 from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.reading import FileOptions
 from rowcast.workflows.prediction import Block, checked_blocks, find_keep
 
 
@@ -23,12 +24,12 @@ def predict_table(
     checks: Checks,
     predict: Callable[[Block], pl.DataFrame],
     keep: Sequence[str],
-    encoding: str | None,
+    options: FileOptions,
 ) -> Any:
     """A frame of the table's own library, or a polars frame for a path."""
 
     def answer(source: Source, keep: Sequence[str]) -> pl.DataFrame:
-        tables = (block.with_nan_as_blank() for block in read_blocks(source, matcher, encoding))
+        tables = read_blocks(source, matcher, options)
         blocks = checked_blocks(tables, MatrixReader(matcher, checks), keep)
         return pl.concat([with_kept(predict(block), block.kept) for block in blocks])
 

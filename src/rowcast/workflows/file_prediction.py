@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
@@ -11,11 +11,14 @@ import polars as pl
 
 from rowcast.models.errors import RefusedError
 from rowcast.models.model import Model
+from rowcast.models.notes import counted
 from rowcast.models.tables.answers import with_kept
 from rowcast.models.tables.files import read_blocks
 from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.reading import FileOptions, Reading
 from rowcast.models.tables.writing import table_file
 from rowcast.workflows.prediction import BadRowsError, checked_blocks, choose_strategy, predict_block, sifted_blocks
+from rowcast.workflows.unusual_values import UnusualValues
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Scoring:
     strategy: str
     scored: int = 0
     rejected: int = 0
+    notes: list[str] = field(default_factory=list)  # How it was read, and its unseen and blank values.
 
 
 def predict_file(
@@ -36,15 +40,17 @@ def predict_file(
     explain: bool,
     keep: Sequence[str],
     rejects: Path | None,
-    encoding: str | None,
+    options: FileOptions,
     progress: Callable[[float, float], None],
 ) -> Scoring:
     """Writes `output`, and `rejects` if it is given, whole or not at all. Without `rejects`, a bad row is an error."""
     scoring = Scoring(choose_strategy(model, strategy))
     is_piped = str(file) == "-"
     _require_distinct([Path("/dev/stdin") if is_piped else file, output, rejects])
-    tables = read_blocks(file, model.matcher, encoding)
+    tables = read_blocks(file, model.matcher, options)
     reader = MatrixReader(model.matcher, model.checks)
+    unusual = UnusualValues(model.features)
+    reading = Reading()
     with ExitStack() as files:
         write = files.enter_context(table_file(output))
         if rejects:
@@ -63,12 +69,19 @@ def predict_file(
                 answers = predict_block(model, block, scoring.strategy, explain)
                 write(with_kept(answers, block.kept))
                 scoring.scored += answers.height
+                unusual.add(block.x)
+                reading = block.table.reading
                 progress(block.table.done, 1)
         except BadRowsError as error:
             raise RefusedError(
                 f"{'The input' if is_piped else file} has bad rows:\n{error}\n"
                 "Nothing was written. Mend them, or add --rejects FILE to score the rest."
             ) from None
+    scoring.notes += map(str, reading.notes())
+    if reading.empty_rows:
+        advice = "" if keep else " To match answers to rows, add --keep COL."
+        scoring.notes.append(f"Skipped {counted(reading.empty_rows, 'empty row')}, so later answers move up.{advice}")
+    scoring.notes += unusual.notes()
     return scoring
 
 

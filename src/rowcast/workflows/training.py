@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rowcast.models import device
-from rowcast.models.errors import DamagedVersionError, RefusedError
+from rowcast.models.errors import DamagedVersionError, RecipeError, RefusedError
 from rowcast.models.store.artifact import REPORT
 from rowcast.models.store.store import Store
 from rowcast.workflows.training_options import Options
@@ -16,7 +16,7 @@ from rowcast.workflows.training_options import Options
 try:
     from rowcast.training import report
     from rowcast.training.dataset import Dataset
-    from rowcast.training.recipe import BUILT_INS, Recipe, with_file
+    from rowcast.training.recipe import BUILT_INS, Recipe, parse_recipe, with_file
     from rowcast.training.train import train
     from rowcast.workflows.training_inputs import read_inputs
 except ModuleNotFoundError as error:
@@ -83,13 +83,14 @@ def train_version(store: Store, prepared: Prepared, progress: Callable[[int, int
 def _existing(store: Store, recipe: Recipe, dataset: Dataset) -> int | None:
     """A sound version of the same recipe and data: the live one if it is such, or else the newest."""
     # The digest stands for the table, so the recipe's own words about it do not count.
-    wanted_recipe = recipe.model_dump(mode="json") | {"data": None}
+    wanted_recipe = recipe.model_dump(exclude={"data"})
     wanted_digest = dataset.sha256()
     matches = []
     for version in store.versions(recipe.name):
-        with contextlib.suppress(DamagedVersionError):
+        with contextlib.suppress(DamagedVersionError, RecipeError):
             manifest = store.manifest(recipe.name, version)
-            if manifest.recipe | {"data": None} == wanted_recipe and manifest.data_sha256 == wanted_digest:
+            stored_recipe = parse_recipe(manifest.recipe, version).model_dump(exclude={"data"})
+            if stored_recipe == wanted_recipe and manifest.data_sha256 == wanted_digest:
                 store.load(recipe.name, version)
                 matches.append(version)
     live = [version for version in matches if store.is_live(recipe.name, version)]

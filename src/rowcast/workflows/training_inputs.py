@@ -1,7 +1,8 @@
 """Finds the recipe that a name stands for, and reads its table."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from rowcast.models.columns.column import Column
@@ -9,10 +10,11 @@ from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import suggestion
 from rowcast.models.errors import InvalidInputError, RefusedError
 from rowcast.models.store.store import Store
+from rowcast.models.tables.data_rows import data_rows
 from rowcast.models.tables.files import Source, read_whole, source_name
 from rowcast.training.dataset import Dataset, read_table, to_dataset
-from rowcast.training.infer_recipe import infer_recipe
-from rowcast.training.recipe import BUILT_INS, Data, Recipe, built_in, check_name, parse_recipe, read_recipe, with_file
+from rowcast.training.infer_recipe import Choices, infer_recipe
+from rowcast.training.recipe import BUILT_INS, Data, Recipe, built_in, check_name, parse_recipe, read_recipe
 from rowcast.workflows.locations import command
 from rowcast.workflows.training_options import Options
 
@@ -20,40 +22,59 @@ from rowcast.workflows.training_options import Options
 def read_inputs(store: Store, name: str, options: Options) -> tuple[Recipe, Dataset]:
     """`name` is a new model's, a stored model's or a built-in's, or the path of a recipe."""
     source = options.data
-    if source is None:
-        recipe = _find_recipe(store, name, options)
-        if not recipe.data.file:
-            raise RefusedError(f"{name} names no table. Add --data FILE.")
-        source = Path(recipe.data.file)
-        table = read_table(recipe, source, options.encoding)
-    elif options.target:
+    if source is not None and options.target:
         check_name(name)
-        table = read_whole(source, Matcher([Column(name=options.target)]), options.encoding)
-        recipe = infer_recipe(name, table, options.target, options.drop, options.category, options.task)
-        recipe = with_file(recipe, _file_of(source))
+        table = read_whole(source, Matcher([Column(name=options.target)]), options.file)
+        with _naming_the_table(source, options):
+            table, notes = data_rows(table, options.keep_rows)
+        choices = Choices(options.target, options.drop, options.category, options.number, options.missing, options.task)
+        recipe = _with_options(infer_recipe(name, table, choices), options)
     else:
-        # What the recipe says about its own table is not true of this one.
-        recipe = _find_recipe(store, name, options).model_copy(update={"data": Data(file=_file_of(source))})
-        table = read_table(recipe, source, options.encoding)
+        recipe = _find_recipe(store, name, options)
+        if source is not None:
+            # What the recipe says about its own table is not true of this one.
+            recipe = recipe.model_copy(update={"data": Data()})
+        elif recipe.data.file:
+            source = Path(recipe.data.file)
+        else:
+            raise RefusedError(f"{name} names no table. Add --data FILE.")
+        recipe = _with_options(recipe, options)
+        table = read_table(recipe, source)
+        with _naming_the_table(source, options):
+            table, notes = data_rows(table, recipe.keep_rows)
 
-    try:
-        dataset = to_dataset(recipe, table)
-    except InvalidInputError as error:
-        raise RefusedError(f"Cannot train on {source_name(source)}:\n{error}{_advice(error, options)}") from None
+    with _naming_the_table(source, options):
+        dataset = to_dataset(recipe, table, notes)
     if _is_retraining(store, name, options):
-        dataset = _still_optional(dataset, store.manifest(name).features)
+        dataset = _still_accepting(dataset, store.manifest(name).features)
     return recipe, dataset
 
 
-def _file_of(source: Source) -> str:
-    return str(source) if isinstance(source, Path) else ""
+def _with_options(recipe: Recipe, options: Options) -> Recipe:
+    """The recipe with what the options say of its table, so that it can be trained again without them."""
+    given = {name: value for name, value in asdict(options.file).items() if value is not None}
+    if isinstance(options.data, Path):
+        given["file"] = str(options.data)
+    data = recipe.data.model_copy(update=given)
+    return recipe.model_copy(update={"data": data, "keep_rows": recipe.keep_rows or options.keep_rows})
+
+
+@contextmanager
+def _naming_the_table(source: Source, options: Options) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise RefusedError(f"Cannot train on {source_name(source)}:\n{error}{_advice(error, options)}") from None
 
 
 def _advice(error: InvalidInputError, options: Options) -> str:
     if not any(problem.cell for problem in error.problems):
         return ""
     if options.target:
-        return "\nMend those cells; or use --drop COL, or --category COL if the column holds categories."
+        return (
+            "\nMend those cells; or use --missing COL=VALUE if one stands for a blank, --category COL if the column "
+            "holds categories, or --drop COL."
+        )
     return "\nMend those cells; or if they are right, work out a new recipe with --data FILE --target COL."
 
 
@@ -65,10 +86,16 @@ def _is_retraining(store: Store, name: str, options: Options) -> bool:
     return store.has_live(name) or name not in BUILT_INS
 
 
-def _still_optional(dataset: Dataset, live: Sequence[Column]) -> Dataset:
-    """Callers may leave blank what the live version lets them, even if the new table happens to be complete."""
-    optional = {feature.name for feature in live if feature.optional}
-    features = [column.as_optional() if column.name in optional else column for column in dataset.features]
+def _still_accepting(dataset: Dataset, live: Sequence[Column]) -> Dataset:
+    """Callers may go on with the blanks and marks that the live version takes, even if the new table has none."""
+    live_by_name = {feature.name: feature for feature in live}
+    features = []
+    for column in dataset.features:
+        old = live_by_name.get(column.name, column)
+        kept: dict[str, object] = {"optional": column.optional or old.optional}
+        if not (column.decimal or column.thousands):
+            kept |= {"decimal": old.decimal, "thousands": old.thousands}
+        features.append(column.model_copy(update=kept))
     return replace(dataset, features=tuple(features))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rowcast.models.errors import RefusedError
 from rowcast.models.tables.files import Source
+from rowcast.models.tables.reading import FileOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,19 +16,24 @@ class Options:
     target: str | None
     drop: Sequence[str]
     category: Sequence[str]
+    number: Sequence[str]
+    missing: Sequence[str]
     task: str | None
+    keep_rows: bool
     baseline: bool
     force: bool
     device: str
-    encoding: str | None
+    file: FileOptions
 
     def check(self, names: Sequence[str], built_ins: Collection[str]) -> None:
         has_data = self.data is not None
         if has_data and len(names) != 1:
             raise RefusedError("--data needs one model's name: rowcast train NAME --data FILE [--target COL]")
-        shapes_a_recipe = self.drop or self.category or self.task
+        shapes_a_recipe = self.drop or self.category or self.number or self.missing or self.task
         if (self.target and not has_data) or (shapes_a_recipe and not self.target):
-            raise RefusedError("--target needs --data FILE; and --drop, --category and --task need both.")
+            raise RefusedError(
+                "--target needs --data FILE; and --drop, --category, --number, --missing and --task need both."
+            )
         if self.task not in (None, "regression", "classification"):
             raise RefusedError(f"There is no task {self.task!r}. Use regression or classification.")
         all_built_in = all(name in built_ins for name in names)

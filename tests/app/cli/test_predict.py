@@ -105,7 +105,7 @@ def test_rejects_take_the_bad_rows_and_the_rest_are_scored(predict, tmp_path):
 
 
 def test_columns_that_csv_cannot_hold_do_not_spoil_the_rejects(predict):
-    pl.read_csv("flats.csv").with_columns(Area=pl.Series([1.0, None]), tags=pl.lit([1, 2])).write_parquet("in.parquet")
+    pl.read_csv("flats.csv").with_columns(Area=pl.Series([1.0, 1e20]), tags=pl.lit([1, 2])).write_parquet("in.parquet")
     predict("rent", "in.parquet", "--rejects", "rejects.csv")
     assert pl.read_csv("rejects.csv")["row"].to_list() == [2]
     assert "cannot be kept" in predict("rent", "in.parquet", "--keep", "tags", ok=False).stderr

@@ -30,7 +30,7 @@ def test_a_new_model_goes_live_and_says_what_was_decided(first):
         "Numbers: area, age.",
         "Yes or no: 2nd_floor.",
         "Categories: district.",
-        "age: blank in 7 of the rows",
+        "Blanks, which count as a value of their own: age (7).",
         "artifacts/rent/recipe-1.toml",
         "To serve: rowcast serve\n",
     ):

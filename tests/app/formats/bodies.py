@@ -5,6 +5,7 @@ import io
 import json
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from rowcast.app.engine.tally import Tally
@@ -14,6 +15,7 @@ from rowcast.app.settings import Settings
 from rowcast.models.store.artifact import read_model
 
 JSON, CSV, ARROW = "application/json", "text/csv", "application/vnd.apache.arrow.stream"
+PARQUET = "application/vnd.apache.parquet"
 
 
 def as_csv(rows):
@@ -30,6 +32,12 @@ def as_arrow(table, batch_rows=None, **options):
     return sink.getvalue()
 
 
+def as_parquet(table, **options):
+    sink = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(table) if isinstance(table, list) else table, sink, **options)
+    return sink.getvalue()
+
+
 ENCODERS = {JSON: lambda rows: json.dumps(rows).encode(), CSV: as_csv, ARROW: as_arrow}
 
 
@@ -41,6 +49,8 @@ def rows_of(response):
     """An answer's rows, in whichever format it came."""
     assert response.status_code == 200, response.text
     kind = response.headers["content-type"].split(";")[0]
+    if kind == PARQUET:
+        return pq.read_table(io.BytesIO(response.content)).to_pylist()
     if kind == ARROW:
         return pa.ipc.open_stream(response.content).read_all().to_pylist()
     return list(csv.DictReader(io.StringIO(response.text))) if kind == CSV else response.json()["predictions"]
@@ -53,7 +63,7 @@ def close_to(row, **tolerance):
 def problems_of(response):
     assert (response.status_code, response.headers["content-type"]) == (422, JSON), response.text
     problems = response.json()["detail"]
-    assert 1 <= len(problems) <= 20 and all(set(problem) == {"loc", "msg", "type"} for problem in problems)
+    assert 1 <= len(problems) <= 20 and all(set(problem) - {"line"} == {"loc", "msg", "type"} for problem in problems)
     return problems
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rowcast.app.formats.arrow.flatbuffers import FlatTable
 from rowcast.app.formats.arrow.sizes import check_arrow
 from rowcast.app.formats.base import BodyLimits
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, TooLargeError
+from rowcast.models.tables.columnar.flatbuffers import FlatTable
 from tests.app.formats.bodies import ARROW, as_arrow, post, problems_of
 from tests.samples import FLAT
 

@@ -36,7 +36,7 @@ def file_rows(path):
 def test_an_answer_names_what_made_it_and_has_its_fields(server, model, strategy):
     response = server.http.post(f"/predict/{model}?strategy={strategy}", json=MODELS[model][0])
     answer = response.json()
-    assert set(answer.pop("prediction")) == FIELDS[model, strategy] | {"out_of_range"}
+    assert set(answer.pop("prediction")) == FIELDS[model, strategy] | {"out_of_range", "imputed"}
     assert answer == {"model": model, "version": 1, "strategy": strategy}
     assert (response.headers["x-model-version"], response.headers["x-model-strategy"]) == ("1", strategy)
 
@@ -84,7 +84,7 @@ def test_a_users_columns_match_their_original_spelling(server):
 def test_unusual_values_are_answered_and_listed(server):
     house = predict(server, "house-price", HOUSE | {"crim": 5000, "lstat": 99})
     assert house["out_of_range"] == ["crim", "lstat"] and house["price"] == house["price_low"] == 0
-    assert predict(server, "rent", FLAT | {"district": "süd"})["out_of_range"] == ["district"]
+    assert predict(server, "rent", FLAT | {"district": "Ost"})["out_of_range"] == ["district"]
     assert predict(server, "rent", FLAT)["out_of_range"] == []
 
 
@@ -97,10 +97,10 @@ def test_the_largest_values_give_finite_numbers(server, model, strategy):
 
 
 @pytest.mark.parametrize("blank", [None, "", "NA"])
-def test_a_blank_is_imputed_where_training_saw_blanks(server, blank):
-    typical = next(f["example"] for f in server.http.get("/models/rent").json()["features"] if f["name"] == "age")
-    filled = predict(server, "rent", FLAT | {"age": typical})
-    assert filled["imputed"] == [] and predict(server, "rent", FLAT | {"age": blank}) == filled | {"imputed": ["age"]}
+def test_a_blank_that_training_never_saw_gets_the_typical_value(server, blank):
+    typical = next(f["example"] for f in server.http.get("/models/rent").json()["features"] if f["name"] == "area")
+    filled = predict(server, "rent", FLAT | {"area": typical})
+    assert filled["imputed"] == [] and predict(server, "rent", FLAT | {"area": blank}) == filled | {"imputed": ["area"]}
 
 
 @pytest.mark.parametrize(("model", "strategy"), FIELDS)

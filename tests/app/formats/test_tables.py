@@ -179,14 +179,12 @@ def test_a_stream_from_polars_is_read(server):
     "cells",
     [
         [True] * 4,
-        [None, 1.0] * 2,
-        [float("nan")] * 4,
-        pa.nulls(4),
+        [float("inf")] * 4,
         [[1.0]] * 4,
         [b"1"] * 4,
         pa.array([2**31 - 1] * 4, pa.date32()),
     ],
-    ids=["boolean", "null", "nan", "nulls", "list", "bytes", "date"],
+    ids=["boolean", "infinite", "list", "bytes", "date"],
 )
 def test_an_arrow_column_that_holds_no_numbers_is_named(server, cells):
     problem = problems_of(post(server, "rent", as_arrow(flats_with(area=cells)), ARROW))[0]

@@ -84,12 +84,12 @@ def test_a_bad_request_gets_the_protocols_error(server, message, advice):
     assert list(response.json()) == ["error"] and advice in response.json()["error"]
 
 
-def test_a_binary_nan_is_no_blank_but_a_null_is(server):
+def test_a_binary_nan_is_a_blank_as_a_null_is(server):
     others = by_name(FLAT)[:3]
     nan = infer(
         server, *framed([*others, binary(8, name="age", shape=[1], datatype="FP64")], struct.pack("d", np.nan)), "rent"
     )
-    assert nan.status_code == 400 and "row 0, age" in nan.json()["error"]
+    assert nan.json()["outputs"][-1]["data"] == ["age"]
     null = framed([*others, tensor(name="age", shape=[1], data=[None])], outputs=[{"name": "imputed"}])
     assert infer(server, *null, "rent").json()["outputs"][0]["data"] == ["age"]
 

@@ -95,7 +95,7 @@ def test_a_threshold_sent_as_fp32_is_not_over_it(client):
 @pytest.mark.parametrize(
     ("model", "version", "change", "status", "text"),
     [
-        ("iris-price", "", {"petal_width": np.nan}, "400", "row 0, petal_width: Must be a number above 0"),
+        ("iris-price", "", {"petal_width": -1}, "400", "row 0, petal_width: Must be a number above 0"),
         ("iris", "", {}, "404", "iris-price, iris-species"),
         ("iris-price", "latest", {}, "404", "1, 2"),
     ],

@@ -49,7 +49,10 @@ def test_features_have_types_units_and_ranges(spec):
     length = schemas["IrisPriceRow"]["properties"]["sepal_length"]
     assert length["exclusiveMinimum"] == 0 and "cm" in length["description"] and "4.3 to 7.9" in length["description"]
     types = [feature["type"] for feature in schemas["RentRow"]["properties"].values()]
-    assert types == ["number", "boolean", "string", ["number", "null"]] and schemas["RentRow"]["required"] == list(FLAT)
+    assert (
+        types == [[kind, "null"] for kind in ("number", "boolean", "string", "number")] and length["type"] == "number"
+    )
+    assert [*schemas["RentRow"]["required"], "age"] == list(FLAT)
 
 
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(server, tmp_path):

@@ -19,7 +19,7 @@ WRITERS = [pl.DataFrame.write_parquet, pl.DataFrame.write_ipc, pl.DataFrame.writ
 def test_typed_files_are_known_by_their_content_and_read_in_blocks(write, tmp_path):
     write(FRAME, path := tmp_path / "data [1].csv")
     with patch.object(files, "BLOCK_CELLS", 4):
-        table = read_whole(path, MATCHER, None)
+        table = read_whole(path, MATCHER)
         assert list(map(len, read_blocks(path, MATCHER))) == [2, 1]
     assert dict(zip(table.header, map(list, table.columns), strict=True)) == FRAME.to_dict(as_series=False)
     assert table.place(2) == "row 3"
@@ -36,7 +36,7 @@ def test_a_cut_off_file_is_named(write, tmp_path):
     write(FRAME, path := tmp_path / "data.bin")
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(InvalidInputError, match=r"data\.bin cannot be read as a table"):
-        read_whole(path, MATCHER, None)
+        read_whole(path, MATCHER)
 
 
 @pytest.mark.parametrize(
@@ -53,4 +53,4 @@ def test_a_cut_off_file_is_named(write, tmp_path):
 def test_other_files_are_not_tables(content, tmp_path):
     (path := tmp_path / "data.csv").write_bytes(content)
     with pytest.raises(InvalidInputError, match=r"data\.csv is not a table.*Use CSV"):
-        read_whole(path, MATCHER, None)
+        read_whole(path, MATCHER)

@@ -16,6 +16,7 @@ from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.tables import text
 from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.tables.reading import FileOptions
 from rowcast.models.tables.text import read_text
 
 COLUMNS = [
@@ -33,7 +34,9 @@ short_and_long = pytest.mark.parametrize("copies", [1, 40], ids=["csv module", "
 
 def read(data, encoding=None):
     reader, blocks = MatrixReader(MATCHER, Checks(COLUMNS)), []
-    for table in read_text(io.BytesIO(data.encode() if isinstance(data, str) else data), MATCHER, encoding):
+    for table in read_text(
+        io.BytesIO(data.encode() if isinstance(data, str) else data), MATCHER, FileOptions(encoding)
+    ):
         decoded = reader.read(table)
         if not decoded.good.all():
             raise InvalidInputError(decoded.problems)
@@ -117,7 +120,7 @@ def test_utf8_full_of_symbols_is_not_taken_for_windows_1252():
 
 def test_another_encoding_is_read_when_named():
     data = "floor_area,town,age\n1,Москва,2\n".encode("cp1251")
-    assert next(read_text(io.BytesIO(data), MATCHER, "cp1251")).columns[1].to_list() == ["Москва"]
+    assert next(read_text(io.BytesIO(data), MATCHER, FileOptions("cp1251"))).columns[1].to_list() == ["Москва"]
     with pytest.raises(InvalidInputError, match="not a table of text in utf-8"):
         read(data, "utf-8")
     with pytest.raises(InvalidInputError, match="encoding is unknown"):
@@ -128,10 +131,10 @@ def test_another_encoding_is_read_when_named():
 @pytest.mark.parametrize(
     ("row", "said"),
     [
-        ('"1,234",Köln,3', ", column 'floor_area': Ambiguous"),
+        ('"1,23,4",Köln,3', ", column 'floor_area': .* its commas or points"),
         ("about 70,Köln,3", ", column 'floor_area': Must be a number"),
         ("70,Köln,#DIV/0!", ", column 'age': Must be a number"),
-        (",Köln,3", ", column 'floor_area': Must be a number .* cannot be blank"),
+        (",Köln,3", ", column 'floor_area': Must be a number, and cannot be blank"),
         *((f"{cell},Köln,3", ", column 'floor_area': Must be") for cell in ("nan", "inf", "1e16", "true", "1_0", "5%")),
         ("70,Köln", ": The row has 2 fields, but the header has 3"),
         ("70,5,Köln,3", ": The row has 4 fields, but the header has 3"),
@@ -153,7 +156,7 @@ def test_a_bad_row_is_named_by_its_line(row, said, copies):
         ("\n , \n", "empty"),
         ("70.5,Köln,3\n", "line 1: There is no header row that names floor_area, town, age"),
         ("70,5;1;3\n", "line 1: There is no header row"),
-        ("Title\nfloor_area,town,age,town\n", "line 2: Columns 2 and 4 have the same name, 'town'"),
+        ("Title\nfloor_area,town,age,town\n", "column 'town': Columns 2 and 4 have the same name, 'town'"),
         ("Floor Area,FLOOR-AREA,town,age\n", "Both 'Floor Area' and 'FLOOR-AREA' match"),
         ("flor_area,town,age\n", "header, column 'floor_area': Required, but missing. Is 'flor_area' meant"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table of text"),
@@ -173,17 +176,21 @@ def test_a_bad_header_is_explained(data, said):
         ("\t", "1,234", ["5,5"], 1.234),
         (";", "1.234", ["5"], None),
         (";", "1,234", ["5"], None),
-        (";", "1.234", ["5,5"], None),
-        ("\t", "1.234", ["5,5"], None),
+        (";", "1.234", ["5,5"], 1234),
+        ("\t", "1.234", ["5,5"], 1234),
+        (",", "1,234", ["5.5"], 1234),
+        ("\t", "5.000", ["900", "2.330"], 5000),
+        ("\t", "5.000", ["12", "2.330"], 5),
+        (",", "1,234", ["5"], None),
         (";", "1.234", ["5,5", "5.5"], None),
     ],
 )
-def test_three_digits_after_a_mark_are_decimals_only_where_the_file_shows_it(separator, cell, others, value):
+def test_three_digits_after_a_mark_mean_what_the_file_shows(separator, cell, others, value):
     data = save([[number, "Köln", ""] for number in (cell, *others)], delimiter=separator)
     if value:
         assert read(data)[0, 0] == value
     else:
-        with pytest.raises(InvalidInputError, match="line 2, column 'floor_area': Ambiguous"):
+        with pytest.raises(InvalidInputError, match=r"line 2, column 'floor_area': .* ambiguous"):
             read(data)
 
 
@@ -199,7 +206,7 @@ def rows_of(data, few_rows, block=10**6):
         try:
             return [
                 (table.place(row), [cells[row] for cells in table.columns], table.ragged.get(row))
-                for table in read_text(io.BytesIO(data.encode()), MATCHER, "utf-8")
+                for table in read_text(io.BytesIO(data.encode()), MATCHER, FileOptions("utf-8"))
                 for row in range(len(table))
             ]
         except InvalidInputError as error:

@@ -1,0 +1,1 @@
+"""What rowcast reads of Arrow's and Parquet's own descriptions of a table, before polars reads its cells."""

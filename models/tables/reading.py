@@ -1,0 +1,56 @@
+"""What a user says about a file, and what is found out while it is read."""
+
+from dataclasses import dataclass, field
+
+from rowcast.models.errors import RefusedError
+from rowcast.models.notes import Note, counted
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """Each is the command-line option that has its name. None leaves it to the file."""
+
+    encoding: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise RefusedError("--decimal must be a point or a comma.")
+
+
+NO_OPTIONS = FileOptions()
+
+
+@dataclass
+class Reading:
+    """One pass over one source. All its blocks share it, so it is complete once the last has been read.
+
+    Attributes:
+        assumptions: Such as which sheet or encoding was taken.
+        repeated_headers: The rows that were skipped because they repeat the header.
+        empty_rows: The empty rows that were skipped and have data after them. Those at the end move no answer.
+    """
+
+    options: FileOptions = NO_OPTIONS
+    assumptions: list[Note] = field(default_factory=list)
+    repeated_headers: int = 0
+    empty_rows: int = 0
+    _empty_since_data: int = 0
+
+    def pass_empty_rows(self, count: int) -> None:
+        self._empty_since_data += count
+
+    def pass_data(self) -> None:
+        self.empty_rows += self._empty_since_data
+        self._empty_since_data = 0
+
+    @property
+    def skipped_rows(self) -> int:
+        return self.repeated_headers + self.empty_rows
+
+    def notes(self) -> list[Note]:
+        notes = list(self.assumptions)
+        if self.repeated_headers:
+            notes.append(Note(f"Skipped {counted(self.repeated_headers, 'repeated header')}."))
+        return notes
