@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test check lock bench bench-accuracy bench-gpu production image-check
+.PHONY: run install test check lock bench bench-accuracy bench-tables bench-real bench-scale bench-gpu production image-check
 
 run: .venv/.runtime
 	$(BIN)/rowcast train
@@ -24,6 +24,16 @@ bench: install
 
 bench-accuracy: install
 	$(BIN)/python -m benchmarks.accuracy
+
+# TABLES is a folder of CSV files with a tables.json, such as {"houses": {"target": "price"}}.
+bench-tables: install
+	$(BIN)/python -m benchmarks.learners "$(TABLES)"
+
+bench-real: install
+	$(BIN)/python -m benchmarks.real "$(TABLE)" "$(TARGET)"
+
+bench-scale: install
+	$(BIN)/python -m benchmarks.scale
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.gpu

@@ -19,8 +19,9 @@ from rowcast.models.arrays import Integers
 from rowcast.models.predictors.base import Outputs
 from rowcast.models.scores import predict_outputs, score
 from rowcast.training.dataset import Dataset, read_table, to_dataset
+from rowcast.training.fitting import fit
 from rowcast.training.recipe import Recipe, built_in
-from rowcast.training.train import fit, train
+from rowcast.training.train import train
 
 # Model, strategy, measure, the scikit-learn model beside it, and what the default recipe must reach.
 ROWS = [
@@ -43,7 +44,9 @@ ROWS = [
 def ours(recipe: Recipe, dataset: Dataset, kept: Integers, scored: Integers) -> dict[str, Outputs]:
     x = dataset.rows.x[scored]
     if recipe.name != "house-price":
-        return {name: predict_outputs(fit(recipe, dataset, name, kept).model, x, name) for name in recipe.strategies}
+        return {
+            name: predict_outputs(fit(recipe, dataset, name, kept).model(name), x, name) for name in recipe.strategies
+        }
     model = train(recipe, replace(dataset, rows=dataset.rows[kept]), jobs=1).model  # Intervals need inner folds.
     answers = {name: model.predict(x, name) for name in recipe.strategies}
     return {name: {"value": a["price"], "low": a["price_low"], "high": a["price_high"]} for name, a in answers.items()}

@@ -14,8 +14,8 @@ from rowcast.models.arrays import Floats
 from rowcast.models.errors import RowcastError
 from rowcast.models.model import Model
 from rowcast.training.dataset import read_table, to_dataset
+from rowcast.training.fitting import fit
 from rowcast.training.recipe import BUILT_INS, built_in
-from rowcast.training.train import fit
 
 SIZES = [4**power for power in range(10)]
 
@@ -38,16 +38,18 @@ def main() -> None:
     for recipe in map(built_in, BUILT_INS):
         dataset = to_dataset(recipe, read_table(recipe))
         for strategy in recipe.strategies:
-            cpu = fit(recipe, dataset, strategy, np.arange(len(dataset.rows))).model
+            cpu = fit(recipe, dataset, strategy, np.arange(len(dataset.rows))).model(strategy)
             gpu = Model(cpu.name, 0, cpu.manifest, cpu.parts, device.torch_device(name))
             wins_from = None
             for size in SIZES:
                 # A model turns its rows to this order before it runs them.
                 x = np.asfortranarray(np.random.default_rng(0).choice(dataset.rows.x, size))
                 on_cpu, on_gpu = (rows_per_second(model, strategy, x) for model in (cpu, gpu))
-                print(f"| {cpu.name} | {strategy} | {size:,} | {on_cpu:,.0f} | {on_gpu:,.0f} | {on_gpu / on_cpu:.2f} |")
+                print(
+                    f"| {recipe.name} | {strategy} | {size:,} | {on_cpu:,.0f} | {on_gpu:,.0f} | {on_gpu / on_cpu:.2f} |"
+                )
                 wins_from = (wins_from or size) if on_gpu > on_cpu else None
-            thresholds[f"{cpu.name} {strategy}"] = wins_from
+            thresholds[f"{recipe.name} {strategy}"] = wins_from
     for label, rows in thresholds.items():
         print(f"\n{label}: {name} wins {f'from {rows:,} rows' if rows else 'at no size up to the largest'}.")
 

@@ -1,5 +1,7 @@
 """Seeded rows to send: varied, so that no cache or branch predictor can flatter a figure."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
@@ -42,6 +44,17 @@ def inputs(model: str, rows: int) -> pl.DataFrame:
     if model == "wide":
         return wide(rows).drop(WIDE_TARGET)
     return houses(rows).drop("b") if model == "house-price" else irises(rows)
+
+
+def split(table: Path, folder: Path, last_fifth: bool) -> tuple[Path, Path]:
+    """A CSV file's rows to learn from and to test on, as two files in the folder. No cell is changed."""
+    heading = table.read_text("utf-8").partition("\n")[0]
+    rows = pl.read_csv(table, infer_schema=False, separator=max(",;\t", key=heading.count))
+    index = np.arange(rows.height)
+    is_held = pl.Series(index >= int(0.8 * rows.height) if last_fifth else index % 5 == 4)
+    rows.filter(~is_held).write_csv(folder / "train.csv")
+    rows.filter(is_held).write_csv(folder / "test.csv")
+    return folder / "train.csv", folder / "test.csv"
 
 
 def _vary(source: pl.DataFrame, rows: int, exact: set[str]) -> pl.DataFrame:

@@ -43,19 +43,18 @@ class Serving:
     workload: Workload
 
     def run(self, seconds: int) -> Figures:
-        launch = self.launch()
-        calls = _calls(self.workload)
-        with running(launch.command, calls[0], env=launch.env, core=SERVER_CORE) as server:
-            result = load.measure(server.port, calls, connections=self.workload.connections, seconds=seconds)
-            if result.failures or not result.rate:
-                # Refusals are quick, so they would improve the latency and hide a fault.
-                raise WrongAnswerError(f"statuses {result.statuses}, {result.socket_errors} socket errors")
-            return {
-                "rows/s": result.rate * self.workload.rows,
-                "ms": result.p50_ms,
-                "MB PSS": server.pss_mb(),
-                "MB RSS": server.rss_mb(),
-            }
+        workload = self.workload
+        return serve_and_load(self.launch(), _calls(workload), workload.rows, workload.connections, seconds)
+
+
+def serve_and_load(launch: Launch, calls: list[Call], rows: int, connections: int, seconds: int) -> Figures:
+    """`rows` is the number in each call."""
+    with running(launch.command, calls[0], env=launch.env, core=SERVER_CORE) as server:
+        result = load.measure(server.port, calls, connections=connections, seconds=seconds)
+        if result.failures or not result.rate:
+            # Refusals are quick, so they would improve the latency and hide a fault.
+            raise WrongAnswerError(f"statuses {result.statuses}, {result.socket_errors} socket errors")
+        return {"rows/s": result.rate * rows, "ms": result.p50_ms, "MB PSS": server.pss_mb(), "MB RSS": server.rss_mb()}
 
 
 @dataclass(frozen=True)

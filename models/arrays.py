@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+# (rows, features that have words): the values as they came, wherever the matrix does not tell what they say.
+Texts = NDArray[np.object_]
 
 BLANK = math.nan
 INVALID = math.inf  # A value that no bound allows. `columns/faults.py` has more such entries, which tell why.

@@ -2,18 +2,18 @@
 
 import sys
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rowcast.models.answer import Answer, Coded, Explanation, Keyed, field_name, names_where, no_names
-from rowcast.models.arrays import Floats
+from rowcast.models.arrays import Floats, Texts
 from rowcast.models.columns.checks import Checks, all_pass, failing_rows, seen_bounds
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import suggestion
 from rowcast.models.device import CPU, Device
 from rowcast.models.encoders.filler import Filler, typical_row
+from rowcast.models.encoders.words import Words
 from rowcast.models.errors import InvalidInputError, Problem
 from rowcast.models.interval import HalfWidth
 from rowcast.models.manifest import Manifest
@@ -26,6 +26,7 @@ from rowcast.models.shapley import Shapley
 # What it costs to move a row and each of its features through memory, counted as multiply-adds.
 _ROW_COST = 500
 _FEATURE_COST = 100
+_WORDS_COST = 20_000
 
 
 class Model:
@@ -61,6 +62,11 @@ class Model:
         self.typical = typical_row(self.features)
         self._lists_blanks = any(feature.optional or not feature.literal for feature in self.features)
 
+        self.with_words = [index for index, feature in enumerate(self.features) if feature.type.has_words]
+        found = {strategy: part.find("words") for strategy, part in parts.items()}
+        self._words = {strategy: Words(part, self.features) for strategy, part in found.items() if part}
+        self._shapleys: dict[str, Shapley] = {}
+
         self.predictors = build_predictors(manifest, parts, CPU)
         self.runners = {strategy: Runner(predictor) for strategy, predictor in self.predictors.items()}
         if gpu:
@@ -93,13 +99,14 @@ class Model:
             raise InvalidInputError([Problem(message + hint, "enum", column="strategy", part="query")])
         return name
 
-    def predict(self, x: Floats, strategy: str, explain: bool = False) -> Answer:
+    def predict(self, x: Floats, strategy: str, explain: bool = False, texts: Texts | None = None) -> Answer:
         """Checks the rows, fills their blanks, and predicts them.
 
         Args:
             x: (rows, features), as each feature's `type.parse` gives entries. It is not changed.
             strategy: A name that `Model.strategy` has returned.
             explain: Whether to add each feature's contribution, where the strategy gives a number to explain.
+            texts: The values of the features that have words. Without them, a text counts as a typical one.
 
         Returns:
             The answer's fields in order, each a column with an entry for each row.
@@ -113,6 +120,8 @@ class Model:
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
         out_of_range, blanks = self._screen(x)
         filled = self.fill(x) if len(blanks.values) > 1 else x
+        if strategy in self._words:
+            filled = self._words[strategy](filled, texts)
         outputs = self.runners[strategy].run(filled)
 
         answer: Answer = {}
@@ -138,13 +147,18 @@ class Model:
             answer["explanation"] = self._explain_class(filled, strategy, outputs["class"])
         return answer
 
-    def run(self, x: Floats, strategy: str) -> Outputs:
-        """The predictor's bare outputs for rows that `fill` has had, from the device that suits their number."""
-        return self.runners[strategy].run(x)
+    def prepared(self, x: Floats, strategy: str, texts: Texts | None = None) -> Floats:
+        """Checked rows as the strategy's predictor takes them: with new blanks filled, and texts as numbers."""
+        filled: Floats = self.fill(x)
+        return self._words[strategy](filled, texts) if strategy in self._words else filled
+
+    def run(self, x: Floats, strategy: str, texts: Texts | None = None) -> Outputs:
+        """The predictor's bare outputs for checked rows, from the device that suits their number."""
+        return self.runners[strategy].run(self.prepared(x, strategy, texts))
 
     def rows_without_gpu(self, strategy: str, explain: bool) -> int:
         """The most rows that `predict` is sure to answer by the CPU alone."""
-        predictions_per_row = self._shapley.steps if explain else 1
+        predictions_per_row = self._shapley(strategy).steps if explain else 1
         smallest_for_gpu = min(self.runners[strategy].gpu_min_rows, sys.maxsize)
         return int(smallest_for_gpu - 1) // predictions_per_row
 
@@ -155,12 +169,13 @@ class Model:
     def work(self, strategy: str, explain: bool) -> int:
         """Roughly the multiply-adds that a row takes."""
         once = self.predictors[strategy].cost + _ROW_COST + _FEATURE_COST * len(self.names)
-        return once * self._shapley.steps if explain else once
+        once += _WORDS_COST * len(self.with_words)
+        return once * self._shapley(strategy).steps if explain else once
 
     def _use_gpu(self, gpu: Device) -> None:
         try:
             for strategy, predictor in build_predictors(self.manifest, self.parts, gpu).items():
-                self.runners[strategy].use_gpu(gpu, predictor, self.typical)
+                self.runners[strategy].use_gpu(gpu, predictor, self.prepared(self.typical, strategy))
         except Exception as error:
             gpu.on_failure(error)
 
@@ -179,22 +194,25 @@ class Model:
         beyond = ~(seen[rows] | blank)
         return names_where(len(x), rows, beyond, self.names), names_where(len(x), rows, blank, self.names)
 
-    @cached_property
-    def _shapley(self) -> Shapley:
-        return Shapley(np.array(self.manifest.background))
+    def _shapley(self, strategy: str) -> Shapley:
+        if strategy not in self._shapleys:
+            background = self.prepared(np.array(self.manifest.background), strategy)
+            words = self._words.get(strategy)
+            self._shapleys[strategy] = Shapley(background, words.owners if words else np.arange(len(self.names)))
+        return self._shapleys[strategy]
 
     def _explain_class(self, x: Floats, strategy: str, classes: Any) -> Explanation:
         def probabilities(points: Floats) -> Any:
-            return self.run(points, strategy)["probabilities"]
+            return self.runners[strategy].run(points)["probabilities"]
 
-        base, contributions = self._shapley.explain(probabilities, x, classes)
+        base, contributions = self._shapley(strategy).explain(probabilities, x, classes)
         return Explanation(base, Keyed("contribution", self.names, contributions))
 
     def _explain_value(self, x: Floats, strategy: str, value: Floats) -> Explanation:
         def values(points: Floats) -> Any:
-            return self.run(points, strategy)["value"]
+            return self.runners[strategy].run(points)["value"]
 
-        base, contributions = self._shapley.explain(values, x, np.zeros(len(x), np.int64))
+        base, contributions = self._shapley(strategy).explain(values, x, np.zeros(len(x), np.int64))
 
         # Where a bound has stopped the prediction, the contributions shrink alike so that they still add up to it.
         change = value - base

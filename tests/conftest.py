@@ -1,4 +1,3 @@
-import functools
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -51,14 +50,15 @@ def server(store):
 
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
-    """An empty folder to train in, quickly: small networks, no other processes and no plots."""
+    """An empty folder to train in, quickly: a linear model and a small network, no other processes and no plots."""
     from rowcast.training import infer_recipe, report
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("ROWCAST_STORE", raising=False)
     monkeypatch.setattr(report, "render", lambda training: "<p>Report</p>")
-    small = functools.partial(infer_recipe.NetworkFitter, hidden=(4,), members=1, steps=5, teachers=())
-    monkeypatch.setattr(infer_recipe, "NetworkFitter", small)
+    linear = infer_recipe.LinearFitter(kind="linear")
+    small = infer_recipe.BentNetworkFitter(kind="bent-network", hidden=(4,), members=1, steps=5)
+    monkeypatch.setattr(infer_recipe, "default_strategies", lambda: {"linear": linear, "nn": small})
     with joblib.parallel_config(backend="sequential"):
         yield tmp_path
 

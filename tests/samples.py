@@ -17,8 +17,8 @@ MODELS = {
     "house-price": (HOUSE, ["linear", "nn"]),
     "iris-species": (FLOWER, ["nn", "rule"]),
     "iris-price": (FLOWER, ["hybrid", "rule", "nn"]),
-    "rent": (FLAT, ["linear", "nn"]),
-    "grade": (FLAT, ["linear", "nn"]),
+    "rent": (FLAT, ["linear", "blend", "trees", "nn"]),
+    "grade": (FLAT, ["linear", "blend", "trees", "nn"]),
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from rowcast.models.columns.column import Column, Target
 from rowcast.models.columns.matcher import Matcher
+from rowcast.models.columns.text import as_text
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.notes import Note, listed, sample_of
 from rowcast.models.tables.files import Source, read_whole
@@ -38,6 +39,9 @@ class Dataset:
             if array is not None:
                 # NaN has many bit patterns, and infinity has one.
                 digest.update(np.nan_to_num(array, nan=np.inf).tobytes())
+        if self.rows.texts is not None:
+            for cells in self.rows.texts.T:
+                digest.update("\0".join(as_text(cell).strip() for cell in cells).encode())
         return digest.hexdigest()
 
 

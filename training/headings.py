@@ -8,7 +8,8 @@ _IDENTIFIER = re.compile(r"(.*_)?(id|uuid|guid)|id_.*")
 _COUNTER = re.compile(r"(.*_)?(index|idx|key|no|nr|num|number|code)|row(names)?")
 _CODE = re.compile(r"(.*_)?(zip|zipcode|postcode|postal|plz|code|type|class|category|group|key|no|nr|sku)(_.*)?")
 _PANDAS_INDEX = re.compile(r"(unnamed|index_level)_\d+")
-_MOMENT = re.compile(r"(.*_)?(date|datetime|timestamp|time|at)")
+_MOMENT = re.compile(r"(.*_)?(date|datetime|timestamp|time|at|ts|epoch)|date_.*")
+_DAY = re.compile(r"(.*_)?(?<!to_)date|date_.*")
 
 
 def names_an_identifier(heading: str) -> bool:
@@ -29,3 +30,8 @@ def names_pandas_index(heading: str) -> bool:
 
 def names_a_moment(heading: str) -> bool:
     return _MOMENT.fullmatch(snake_case(heading)) is not None
+
+
+def names_a_day(heading: str) -> bool:
+    """`Order date` does, and `Spend to date` does not."""
+    return _DAY.fullmatch(snake_case(heading)) is not None

@@ -11,15 +11,16 @@ from rowcast.training.profile import Profile
 _FEW_VALUES = 32  # The hours of a day and the days of a month are among them.
 _LARGEST_CODE = 1e9
 _YEARS = (1800, 2100)
-_UNIX_SECONDS = (1e8, 4e9)
+
+_SOME_WORDS = 1.15  # The mean of a column in which a good part of the values have more than one.
+_SENTENCE_WORDS = 12
+_WORDY_CATEGORIES = (20, 20_000)  # Fewer need no help from their words, and more take too long to load.
 
 
 def reason_to_leave_out(heading: str, profile: Profile) -> str | None:
     """Only a column that cannot help is left out."""
     if not heading:
         return "it has no heading, as an index column"
-    if profile.kind == "date" or _holds_unix_times(heading, profile):
-        return "it holds dates or times"
     if profile.kind == "other":
         return "it holds neither numbers nor text"
     if not profile.filled:
@@ -34,14 +35,14 @@ def reason_to_leave_out(heading: str, profile: Profile) -> str | None:
         return "it is an identifier"
     if _numbers_the_rows(heading, profile):
         return "it numbers the rows, as an index or identifier"
-    if profile.kind == "category" and profile.distinct > max(10, profile.filled / 2):
-        return f"it is free text or an identifier ({profile.distinct:,} different values)"
+    if profile.kind == "category" and seldom_repeats and profile.mean_words < _SOME_WORDS:
+        return "it holds codes that hardly repeat, as an identifier does"
     return None
 
 
 def is_value_or_blank(profile: Profile) -> bool:
     """Whether it is a yes or no that is written as one value, such as `x`, and blanks."""
-    return profile.distinct == 1 and 1 < profile.filled < profile.rows - 1
+    return profile.kind != "date" and profile.distinct == 1 and 1 < profile.filled < profile.rows - 1
 
 
 def declared(column: Column, heading: str, profile: Profile, kind: str | None) -> Column:
@@ -50,15 +51,28 @@ def declared(column: Column, heading: str, profile: Profile, kind: str | None) -
     largest = np.abs(profile.numbers).max(initial=0)
     # The range of a number is public, so it must not be that of some customers' numbers.
     is_long_code = largest >= (1000 if is_identifier else _LARGEST_CODE)
-    is_category = is_value_or_blank(profile) or (profile.is_whole and headings.names_a_code(heading) and is_long_code)
+    found: str = profile.kind
+    if is_value_or_blank(profile) or (profile.is_whole and headings.names_a_code(heading) and is_long_code):
+        found = "category"
+    elif _is_free_text(profile):
+        found = "text"
 
-    fields: dict[str, Any] = {"kind": kind or ("category" if is_category else profile.kind), "missing": profile.gaps}
+    fields: dict[str, Any] = {"kind": kind or found, "missing": profile.gaps}
     if fields["kind"] == "category":
-        fields["private"] = is_identifier
+        fewest, most = _WORDY_CATEGORIES
+        is_wordy = fewest < profile.distinct <= most and profile.mean_words >= _SOME_WORDS
+        fields |= {"private": is_identifier, "also_text": is_wordy and not is_identifier}
     elif fields["kind"] == "number":
         fields |= unit_fields(profile)
         fields["also_category"] = kind is None and largest < _LARGEST_CODE and _may_be_codes(heading, profile)
-    return column.model_copy(update=fields)
+    return Column.model_validate(column.model_dump() | fields)
+
+
+def _is_free_text(profile: Profile) -> bool:
+    """Values that mostly differ, or sentences even if they repeat. A version must not keep either as categories."""
+    if profile.kind != "category" or profile.distinct <= 20 or profile.mean_words < _SOME_WORDS:
+        return False
+    return 2 * profile.distinct > profile.filled or profile.mean_words >= _SENTENCE_WORDS
 
 
 def unit_fields(profile: Profile) -> dict[str, Any]:
@@ -84,10 +98,3 @@ def _numbers_the_rows(heading: str, profile: Profile) -> bool:
     # Counting starts at 0, at 1, or at a number that is large enough for all to have the same length.
     counts_up = high - low < 2 * profile.filled and (0 <= low <= 2 or low >= 1000) and not are_years
     return bool(counts_up) or headings.names_a_counter(heading)
-
-
-def _holds_unix_times(heading: str, profile: Profile) -> bool:
-    if not (profile.is_whole and headings.names_a_moment(heading)):
-        return False
-    earliest, latest = _UNIX_SECONDS
-    return any(earliest <= profile.numbers[0] / per and profile.numbers[-1] / per <= latest for per in (1, 1000))

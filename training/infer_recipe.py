@@ -1,10 +1,13 @@
 """Works out a recipe from a table and the name of its target."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from rowcast.models.columns.column import Column, Target
+from rowcast.models.columns.dates import COUNTED, DAY_FIRST, TIME_OF_DAY
 from rowcast.models.columns.matcher import rivals
 from rowcast.models.columns.names import name_columns
 from rowcast.models.errors import InvalidInputError, RefusedError
@@ -13,8 +16,12 @@ from rowcast.models.tables.census import take_census
 from rowcast.models.tables.header import find_all_named, find_named
 from rowcast.models.tables.table import Table
 from rowcast.training.dataset import require_rows
+from rowcast.training.date_forms import date_form
+from rowcast.training.fitters import AnyFitter
+from rowcast.training.fitters.bent_network import BentNetworkFitter
+from rowcast.training.fitters.blend import BlendFitter
 from rowcast.training.fitters.linear import LinearFitter
-from rowcast.training.fitters.network import NetworkFitter
+from rowcast.training.fitters.trees import TreesFitter
 from rowcast.training.infer_features import declared, reason_to_leave_out, unit_fields
 from rowcast.training.profile import Profile, profile_of
 from rowcast.training.recipe import Data, Recipe
@@ -32,6 +39,8 @@ class Choices:
     drop: Sequence[str] = ()
     category: Sequence[str] = ()
     number: Sequence[str] = ()
+    text: Sequence[str] = ()
+    date: Sequence[str] = ()
     missing: Sequence[str] = ()
     task: str | None = None
 
@@ -43,14 +52,18 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
     dropped = {index for heading in choices.drop for index in find_all_named(header, heading, "--drop")}
     if target_index in dropped:
         raise RefusedError(f"{choices.target!r} is the target, so it cannot be dropped.")
-    kinds = _chosen_kinds(header, choices)
+    date_forms = _chosen_date_forms(header, choices.date)
+    kinds = _chosen_kinds(header, choices, date_forms)
+    if kinds.get(target_index) in ("text", "date"):
+        raise RefusedError(f"{choices.target!r} is the target, so it must hold numbers or classes.")
     markers = _chosen_markers(header, choices.missing)
     require_rows(len(table), "rows")
 
     columns = name_columns(header)
+    censuses = take_census(table)
     profiles = [
-        profile_of(cells, census, markers.get(index), is_number=kinds.get(index) == "number")
-        for index, (cells, census) in enumerate(zip(table.columns, take_census(table), strict=True))
+        profile_of(header[index], cells, census, markers.get(index), is_number=kinds.get(index) == "number")
+        for index, (cells, census) in enumerate(zip(table.columns, censuses, strict=True))
     ]
     task = choices.task or {"category": "classification", "number": "regression"}.get(kinds.get(target_index, ""))
     target, task_note = _target(columns[target_index], profiles[target_index], table, task)
@@ -65,11 +78,18 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
             left_out[reason].append(repr(heading or f"column {index + 1}"))
         elif index != target_index:
             _require_own_heading(header, index)
-            features.append(declared(column, heading, profile, kinds.get(index)))
+            feature = declared(column, heading, profile, kinds.get(index))
+            if feature.kind == "date":
+                is_time = table.columns[index].dtype == pl.Time
+                form = date_forms.get(index) or (
+                    TIME_OF_DAY if is_time else date_form(heading, censuses[index], index in kinds)
+                )
+                feature = feature.model_copy(update={"format": form})
+            features.append(feature)
 
     notes = [f"Left out {listed(names, _NAMED_IN_NOTES)}: {reason}." for reason, names in left_out.items()]
     if left_out.keys() - {"you dropped it"}:
-        notes.append("To bring a column back, use --number COL or --category COL.")
+        notes.append("To bring a column back, use --number, --category, --text or --date COL.")
     if not features:
         raise InvalidInputError("\n".join(["No column is left to learn from.", *notes]))
     return Recipe(
@@ -80,13 +100,36 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
         data=Data(notes=(task_note, *notes, *_assumptions([target, *features]))),
         target=target,
         features=tuple(features),
-        strategies={"linear": LinearFitter(kind="linear"), "nn": NetworkFitter(kind="network")},
+        strategies=default_strategies(),
     )
 
 
-def _chosen_kinds(header: list[str], choices: Choices) -> dict[int, str]:
-    kinds: dict[int, str] = {}
-    for kind, chosen in (("category", choices.category), ("number", choices.number)):
+def default_strategies() -> dict[str, AnyFitter]:
+    return {
+        "blend": BlendFitter(kind="blend"),
+        "trees": TreesFitter(kind="trees"),
+        "nn": BentNetworkFitter(kind="bent-network"),
+        "linear": LinearFitter(kind="linear"),
+    }
+
+
+def _chosen_date_forms(header: list[str], assignments: Sequence[str]) -> dict[int, str]:
+    """For each column that --date names, its format, or "" to have that found."""
+    forms = {}
+    for assignment in assignments:
+        heading, _, form = assignment.rpartition("=")
+        if not heading or assignment in header:
+            heading = assignment
+            form = ""
+        if form and "%" not in form and form not in COUNTED:
+            raise RefusedError(f"--date {assignment!r} needs a format such as {DAY_FIRST}, or {', '.join(COUNTED)}.")
+        forms[find_named(header, heading, "--date")] = form
+    return forms
+
+
+def _chosen_kinds(header: list[str], choices: Choices, dates: Iterable[int]) -> dict[int, str]:
+    kinds = dict.fromkeys(dates, "date")
+    for kind, chosen in (("category", choices.category), ("number", choices.number), ("text", choices.text)):
         for heading in chosen:
             earlier = kinds.setdefault(find_named(header, heading, f"--{kind}"), kind)
             if earlier != kind:
@@ -156,5 +199,7 @@ def _assumptions(columns: Sequence[Column]) -> Iterator[str]:
         yield f"Percentages, held as fractions so that 12% is 0.12: {names(percentages)}."
     if markers := [f"{' and '.join(column.missing)} in {column.name}" for column in columns if column.missing]:
         yield f"Taken for a blank: {names(markers)}. If that is a true value, use --missing COL=none."
+    if forms := [f"{column.name} as {column.format}" for column in columns if column.format]:
+        yield f"Read {names(forms)}. For another format, use --date COL=FORMAT; for a plain number, --number COL."
     if both := [column.name for column in columns if column.also_category]:
         yield f"Both a number and a category: {names(both)}. For one alone, use --number COL or --category COL."

@@ -11,24 +11,13 @@ import polars as pl
 from rowcast.models.arrays import MAX_MAGNITUDE, Floats, Mask
 from rowcast.models.columns.numerals import is_currency, unit_key
 from rowcast.models.columns.spellings import FORMULA_ERROR, NUMBER, TRUTH, is_yes_or_no
-from rowcast.models.tables.census import Census, holds_values
+from rowcast.models.tables.census import Census
+from rowcast.models.tables.table import holds_values
+from rowcast.training.date_forms import holds_dates
 from rowcast.training.gaps import FEW_NUMBERS, FEWEST_REPEATS, gap_numbers, gap_words
 
-_MONTH = (
-    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
-_DATE_FORMS = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2024-01-05
-    r"\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)",  # 5.1.2024
-    r"\d\d?:\d\d",  # 9:30
-    r"(?:19|20)\d\d-[01]\d",  # 2024-01
-    rf"\d\d?[-. ]*{_MONTH}[-,. ]*\d{{2,4}}",  # 5 jan 2024
-    rf"{_MONTH}[-. ]+(?:\d\d?,? )?\d{{2,4}}",  # jan 5, 2024
-)
-_DATE = f"(?i)^(?:{'|'.join(_DATE_FORMS)})(?:$|[ t:])"
-_DATE_IN_DIGITS = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])$"
-
+# A word, or two characters of a script that has no spaces between its words.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2}|[^\s\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+"
 _ORDINAL = re.compile("st|nd|rd|th")
 _MULTIPLIERS = frozenset({"k", "K", "M", "B", "bn", "mn"})
 _MANY_MEASURES = 30
@@ -44,6 +33,7 @@ class Profile:
         filled: Those that are not blank.
         numbers: Its different numbers, in order and without its markers.
         gaps: The markers that stand for a blank in it.
+        mean_words: How many words its different values have, if they are categories.
     """
 
     kind: Literal["number", "boolean", "category", "date", "other"]
@@ -53,17 +43,22 @@ class Profile:
     numbers: Floats = field(default_factory=lambda: np.zeros(0))
     unit: str = ""
     gaps: tuple[str, ...] = ()
+    mean_words: float = 1
 
     @property
     def is_whole(self) -> bool:
         return self.kind == "number" and len(self.numbers) > 0 and not (self.numbers % 1).any()
 
 
-def profile_of(cells: pl.Series, census: Census, markers: tuple[str, ...] | None, is_number: bool) -> Profile:
+def profile_of(
+    heading: str, cells: pl.Series, census: Census, markers: tuple[str, ...] | None, is_number: bool
+) -> Profile:
     """`markers` are those that the user has named, if any. With `is_number`, they have said what the column is."""
     rows = len(cells)
+    if cells.dtype in (pl.Date, pl.Datetime, pl.Time):
+        return Profile("date", rows, rows - cells.null_count(), cells.to_physical().drop_nulls().n_unique())
     if not holds_values(cells):
-        return Profile("date" if cells.dtype.is_temporal() else "other", rows, rows, rows)
+        return Profile("other", rows, rows, rows)
 
     gaps = (*gap_numbers(census), *gap_words(census)) if markers is None else markers
     is_gap = _is_among(census, gaps)
@@ -77,10 +72,9 @@ def profile_of(cells: pl.Series, census: Census, markers: tuple[str, ...] | None
     if is_number:
         return as_number
 
+    if holds_dates(heading, census):
+        return replace(as_number, kind="date", unit="", gaps=markers or ())
     texts = census.texts.filter(pl.Series(is_numeral | is_word))
-    is_date = census.texts.str.contains(_DATE).to_numpy() & ~census.is_number
-    if 2 * counts[is_date].sum() > filled or (len(texts) > 2 and texts.str.contains(_DATE_IN_DIGITS).all()):
-        return replace(as_number, kind="date")
     if len(texts) < 20 and is_yes_or_no(texts) and any(text.lower() in TRUTH for text in texts):
         return replace(as_number, kind="boolean", distinct=2, unit="")
     if _are_quantities(census, is_numeral, is_word, has_other_unit) and not _are_codes(census, is_numeral):
@@ -88,7 +82,9 @@ def profile_of(cells: pl.Series, census: Census, markers: tuple[str, ...] | None
 
     # Among categories, the likes of `none` and `unknown` are categories too.
     is_label = ~_is_among(census, markers or ())
-    return Profile("category", rows, int(counts[is_label].sum()), int(is_label.sum()), gaps=markers or ())
+    filled = int(counts[is_label].sum())
+    words = census.texts.str.count_matches(_WORD).to_numpy().mean() if len(counts) else 0
+    return Profile("category", rows, filled, int(is_label.sum()), gaps=markers or (), mean_words=float(words))
 
 
 def _is_among(census: Census, markers: tuple[str, ...]) -> Mask:

@@ -23,9 +23,8 @@ from rowcast.models.columns.spellings import (
     is_yes_or_no,
 )
 from rowcast.models.notes import Note, listed, sample_of
-from rowcast.models.tables.census import holds_values
 from rowcast.models.tables.marks import AMBIGUOUS, MarkFinder
-from rowcast.models.tables.table import Table
+from rowcast.models.tables.table import Table, holds_values
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 
@@ -143,7 +142,7 @@ def marks_of(columns: Sequence[Column], table: Table) -> tuple[dict[str, dict[st
                 for cell in cells.filter(cells.str.contains(AMBIGUOUS)).head(1):
                     doubtful[marks.thousands][number.column.name] = cell
         # A decimal point needs no mention, except in the files in which it would not be assumed.
-        is_unusual = marks.decimal == "," or (marks.decimal == "." and table.separator == ";")
+        is_unusual = marks.decimal == "," or (marks.decimal == "." and table.separator in (";", "\t", "|"))
         if is_unusual and cells.str.contains(marks.decimal, literal=True).any():
             fields["decimal"] = marks.decimal
         found[number.column.name] = fields

@@ -33,6 +33,14 @@ def train(
         list[str] | None,
         Option(metavar="COL", help="Treat this column as a number. Repeatable."),
     ] = None,
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Treat this column as free text. Repeatable."),
+    ] = None,
+    date: Annotated[
+        list[str] | None,
+        Option(metavar="COL[=FORMAT]", help="Treat this column as dates, in a format such as %d/%m/%Y. Repeatable."),
+    ] = None,
     missing: Annotated[
         list[str] | None,
         Option(metavar="COL=VALUE", help="This value stands for a blank; with COL=none, none does. Repeatable."),
@@ -76,6 +84,8 @@ def train(
         drop=drop or [],
         category=category or [],
         number=number or [],
+        text=text or [],
+        date=date or [],
         missing=missing or [],
         task=task,
         keep_rows=keep_rows,

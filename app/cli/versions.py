@@ -44,8 +44,10 @@ def promote(
     from rowcast.models.store.store import Store
     from rowcast.workflows import promotion
 
-    promotion.promote(Store(store), name, version, force)
+    lost = promotion.promote(Store(store), name, version, force)
     say(f"{name} version {version} is live.")
+    if lost:
+        say(f"Unlike the version before it, {'; '.join(lost)}.")
 
 
 def remove(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rowcast.app.engine.metrics import Meters
 from rowcast.app.engine.tally import Tally
-from rowcast.app.formats.base import Options, Output, Reader, Rows, Writer, stack
+from rowcast.app.formats.base import Options, Output, Reader, Rows, Writer, stack, stack_texts
 from rowcast.app.settings import Settings
 from rowcast.models.answer import Coded
 from rowcast.models.errors import TooLargeError
@@ -68,7 +68,8 @@ class Plan:
     def answer(self, requests: list[Rows]) -> list[Output]:
         """Answers all the requests by one call of the model. A bad value in any of them fails that call."""
         x = stack(requests, len(self.model.features))
-        answer = self.model.predict(x, self.strategy, self.explain)
+        texts = stack_texts(requests, len(self.model.with_words))
+        answer = self.model.predict(x, self.strategy, self.explain, texts)
         outputs = self.writer.write(answer, requests, self.strategy)
         out_of_range = answer["out_of_range"]
         if isinstance(out_of_range, Coded) and len(out_of_range.values) > 1:

@@ -1,6 +1,6 @@
 """What every format's reader gives, and every writer takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from rowcast.models.answer import Answer, FlatAnswer, flatten
-from rowcast.models.arrays import Floats
+from rowcast.models.arrays import Floats, Texts
 from rowcast.models.errors import TooLargeError
 
 JSON = "application/json"
@@ -45,6 +45,7 @@ class Rows(msgspec.Struct, frozen=True, gc=False):
     options: Options | None = None
     request: Any = None  # Whatever else the format's writer needs from its reader.
     skipped: int = 0  # The rows of the body that were no data.
+    texts: Texts | Sequence[object] | None = None  # The values that have words, or the same row after row.
 
 
 class Output(msgspec.Struct, gc=False):
@@ -77,6 +78,16 @@ def stack(requests: list[Rows], width: int) -> Floats:
         return data
     count = len(data) // (8 * width)
     return np.ndarray((count, width), float, data)
+
+
+def stack_texts(requests: list[Rows], width: int) -> Texts | None:
+    """The texts of all the requests' rows. `width` is the number of features that have words."""
+    if not width:
+        return None
+    cells: list[object] = []
+    for rows in requests:
+        cells += rows.texts.ravel().tolist() if isinstance(rows.texts, np.ndarray) else rows.texts or ()
+    return np.fromiter(cells, object, len(cells)).reshape(-1, width)
 
 
 def shares(answer: Answer, requests: list[Rows]) -> Iterator[tuple[Rows, FlatAnswer]]:

@@ -33,6 +33,7 @@ class CsvReader:
         _refuse_if_joined(body)
         reader = MatrixReader(self.model.matcher, self.model.checks)
         blocks = []
+        text_blocks = []
         kept_blocks = []
         problems: list[Problem] = []
         count = 0
@@ -45,13 +46,16 @@ class CsvReader:
             if len(problems) >= MAX_PROBLEMS:
                 break
             blocks.append(decoded.x)
+            if decoded.texts is not None:
+                text_blocks.append(decoded.texts)
             kept_blocks.append(kept_columns(table, kept_positions(self.keep, table)))
             count += len(table)
         if problems:
             raise InvalidInputError(problems)
         x = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
         kept = {name: pl.concat([block[name] for block in kept_blocks]) for name in self.keep}
-        return Rows(x, count, kept=kept, skipped=table.reading.skipped_rows)
+        texts = np.concatenate(text_blocks) if text_blocks else None
+        return Rows(x, count, kept=kept, texts=texts, skipped=table.reading.skipped_rows)
 
 
 def _refuse_if_joined(body: bytes) -> None:

@@ -30,9 +30,10 @@ def frame_rows(
     if text_bytes > limits.max_bytes:
         raise body_too_large(limits.max_bytes)
     table = from_frame(frame, model.matcher, names=mends.names)
-    x = MatrixReader(model.matcher, model.checks).unchecked(table)
+    reader = MatrixReader(model.matcher, model.checks)
+    x = reader.unchecked(table)
     kept = kept_columns(table, kept_positions(keep, table))
-    return Rows(x, len(x), kept=kept)
+    return Rows(x, len(x), kept=kept, texts=reader.texts(table, x))
 
 
 def _text_bytes(frame: pl.DataFrame) -> int:

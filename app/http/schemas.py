@@ -47,9 +47,11 @@ def model_description(model: Model) -> str:
 def feature_schema(feature: Feature) -> Schema:
     schema = feature.type.json_schema()
     if feature.takes_blanks:
-        schema["type"] = [schema["type"], "null"]
+        types = schema["type"]
+        schema["type"] = [*types, "null"] if isinstance(types, list) else [types, "null"]
     schema["examples"] = [feature.example]
-    schema["description"] = _text(f"{_meaning(feature)} Training saw: {_seen(feature)}.")
+    form = f"It is {feature.type.allowed()}." if feature.type.is_moment else ""
+    schema["description"] = _text(f"{_meaning(feature)} {form} Training saw: {_seen(feature)}.")
     return schema
 
 

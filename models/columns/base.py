@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -25,6 +26,11 @@ class ColumnType(ABC):
     tensor_datatype: ClassVar[str]  # Its name in the Open Inference Protocol.
     is_quantity: ClassVar[bool] = False  # Values lie on a scale, and may have decimal marks and units.
     is_coded: ClassVar[bool] = False  # An entry is the index of a label, so arithmetic on it means nothing.
+    is_measure: ClassVar[bool] = False  # An entry is an amount, which a formula or a distance can use.
+    is_moment: ClassVar[bool] = False  # An entry is seconds from 1970.
+
+    # Encoders read its values' words, so readers put those in `Texts`.
+    has_words: bool = False
 
     # Every number is its own entry, so a reader may skip `parse` for numbers.
     takes_numbers_as_sent: bool = False
@@ -32,6 +38,11 @@ class ColumnType(ABC):
     def __init__(self, column: "Column") -> None:
         self.column = column
         self._gap_words = {marker.strip().lower() for marker in column.missing}
+
+    @property
+    def known_texts(self) -> Mapping[Any, float]:
+        """The entries of some texts, so that a reader in a hurry may look there before it calls `parse`."""
+        return {}
 
     def parse(self, value: object) -> float:
         """The entry for a value. It never raises: a blank is BLANK, and what cannot be read is one of `faults`."""
@@ -62,6 +73,10 @@ class ColumnType(ABC):
         distinct, positions = np.unique(numbers, return_inverse=True)
         entries = [BLANK if math.isnan(number) else self.parse_number(number) for number in distinct.tolist()]
         return np.array(entries, np.float64)[positions]
+
+    def parse_moments(self, seconds: Floats) -> Floats:
+        """The entries for a table's own dates or times, as seconds from 1970. NaN is a blank."""
+        return np.where(np.isnan(seconds), BLANK, faults.NO_VALUE)
 
     @abstractmethod
     def value(self, entry: float) -> float | bool | str:

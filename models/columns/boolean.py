@@ -13,6 +13,7 @@ class Boolean(ColumnType):
 
     plural = "Yes or no"
     tensor_datatype = "BOOL"
+    is_measure = True
     takes_numbers_as_sent = True
 
     def parse_text(self, text: str) -> float:

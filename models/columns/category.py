@@ -6,7 +6,7 @@ from collections import Counter
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from rowcast.models.columns.spellings import (
     UNCALCULATED,
     is_yes_or_no,
 )
+
+if TYPE_CHECKING:
+    from rowcast.models.columns.column import Column
 
 _WHOLE_WITH_DECIMALS = re.compile(r"^(-?\d+)\.0+$")
 _PADDED_NUMBER = re.compile(r"0*([0-9]+)|0*([0-9]+\.[0-9]+?)0*")
@@ -66,10 +69,18 @@ class Category(ColumnType):
     tensor_datatype = "BYTES"
     is_coded = True
 
+    def __init__(self, column: "Column") -> None:
+        super().__init__(column)
+        self.has_words = column.also_text
+
     @cached_property
     def codes(self) -> dict[str, float]:
         """Each category's entry, by its key."""
         return {category_key(label): float(code) for code, label in enumerate(self.labels)}
+
+    @property
+    def known_texts(self) -> dict[str, float]:
+        return self.codes
 
     def parse_text(self, text: str) -> float:
         code = self.codes.get(text)

@@ -53,7 +53,9 @@ class Checks:
         self._optional = np.array([column.optional for column in columns])
         self._fillable = np.array([column.takes_blanks for column in columns]) & ~self._optional
         self._takes_blanks = not narrower and any(column.takes_blanks for column in columns)
-        self._most_filled = np.count_nonzero(self._fillable) // 2
+        fillable = np.count_nonzero(self._fillable)
+        # Where nearly all features are optional, the few others may have had no blank in training by mere chance.
+        self._most_filled = fillable - 1 if 5 * fillable < len(columns) else fillable // 2
 
         # The choices of all columns lie in one array, so that one comparison serves them all.
         self._with_choices: list[int] = []  # The columns that have choices.

@@ -9,7 +9,9 @@ from pydantic import field_validator
 from rowcast.models.columns.base import ColumnType
 from rowcast.models.columns.boolean import Boolean
 from rowcast.models.columns.category import Category
+from rowcast.models.columns.date import Date
 from rowcast.models.columns.number import Number
+from rowcast.models.columns.text import Text
 from rowcast.models.record import Record
 
 # The kinds of column, by the names that recipes and manifests use.
@@ -17,6 +19,8 @@ KINDS: dict[str, type[ColumnType]] = {
     "number": Number,
     "boolean": Boolean,
     "category": Category,
+    "date": Date,
+    "text": Text,
 }
 
 
@@ -40,6 +44,8 @@ class Column(Record):
     decimal: Literal["", ".", ","] = ""  # A mark that is decimal even before three digits.
     thousands: Literal["", ".", ","] = ""
     also_category: bool = False  # Each of a number's values may have an effect of its own.
+    also_text: bool = False  # The words of its categories count too, even those of an unseen one.
+    format: str = ""  # How a date is written, if not in ISO 8601.
     private: bool = False  # Its categories are identifiers, and are never shown.
 
     @field_validator("kind")

@@ -15,10 +15,11 @@ MISPLACED_MARK = 1.08e300
 FAILED_FORMULA = 1.09e300
 UNCALCULATED_FORMULA = 1.10e300
 LOST_DIGITS = 1.11e300
+DAY_OR_MONTH = 1.12e300
 
 # Each finishes a sentence that begins as "Must be a number".
 CAUSES = {
-    NO_VALUE: "not a date, a list or an object.",
+    NO_VALUE: "not a value of another type, such as a list.",
     WORD: "but this is other text.",
     TRUE_OR_FALSE: "not true or false.",
     NOT_A_NUMBER: "not NaN. In JSON, a blank is null.",
@@ -34,4 +35,5 @@ CAUSES = {
         "but this is a formula with no stored value. Open the workbook in a spreadsheet, and save it again."
     ),
     LOST_DIGITS: "but a floating-point number this large has lost digits. Send it as text.",
+    DAY_OR_MONTH: "but this has its day and month in an order that training did not see, which would be ambiguous.",
 }

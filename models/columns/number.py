@@ -34,6 +34,7 @@ class Number(ColumnType):
     plural = "Numbers"
     tensor_datatype = "FP64"
     is_quantity = True
+    is_measure = True
 
     def __init__(self, column: "Column") -> None:
         super().__init__(column)

@@ -4,15 +4,20 @@ from rowcast.models.device import Device
 from rowcast.models.manifest import Manifest
 from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context, Predictor
+from rowcast.models.predictors.blend import Blend
 from rowcast.models.predictors.formula import Formula
 from rowcast.models.predictors.linear import Linear
 from rowcast.models.predictors.network import Network
 from rowcast.models.predictors.rules import Rules
+from rowcast.models.predictors.trees import Trees
 
 # By the names that recipes and manifests use.
 KINDS: dict[str, type[Predictor]] = {
     "linear": Linear,
     "network": Network,
+    "bent-network": Network,
+    "trees": Trees,
+    "blend": Blend,
     "rules": Rules,
     "formula": Formula,
 }

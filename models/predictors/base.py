@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from rowcast.models.arrays import Floats
 from rowcast.models.columns.column import Feature
@@ -54,20 +53,9 @@ class Predictor(ABC):
         """`x` is (rows, features): checked, and on the device. It may have no rows.
 
         It has blanks only in the features that had some in training. `Filler.of_known_blanks` fills those.
+        If the predictor holds a "words" part, `Words` has added its columns after the features.
         """
 
     def describe(self, sample: Floats) -> list[Description]:
         """What it has learnt, for the report. `sample` is some training rows, and the device is the CPU."""
         return []
-
-
-def read_out(xp: Any, y: Array) -> Outputs:
-    """The outputs for `y`, which is (outputs, rows) because numpy is quickest along long rows.
-
-    One output is a value, and several are the logits of the classes.
-    """
-    if y.shape[0] == 1:
-        return {"value": y[0]}
-    weights = xp.exp(y - xp.max(y, axis=0))
-    probabilities = weights / xp.sum(weights, axis=0)
-    return {"class": xp.argmax(y, axis=0), "probabilities": probabilities.T}

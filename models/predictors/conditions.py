@@ -55,6 +55,8 @@ def _condition(name: str, operator: str, text: str, features: Sequence[Feature])
     feature = features[index]
     is_quoted = text[0] in "\"'"
     value = feature.type.parse(text[1:-1] if is_quoted else text)
+    if not (feature.type.is_coded or feature.type.is_measure or feature.type.is_moment):
+        raise ValueError(f"{name} is text, which no rule can compare.")
     if feature.type.is_coded and operator not in ("==", "!="):
         raise ValueError(f"{name} is a category, so compare it with == or !=.")
     is_unseen = feature.type.is_coded and value == UNSEEN

@@ -29,4 +29,11 @@ class RuleTable:
     rules: list[tuple[str, str | None]]
 
 
-Description = Weights | Equation | RuleTable
+@dataclass(frozen=True)
+class Shares:
+    """How much each member of a blend counts."""
+
+    weights: dict[str, float]
+
+
+Description = Weights | Equation | RuleTable | Shares

@@ -28,7 +28,7 @@ class Formula(Predictor):
 
     def predict(self, x: Array) -> Outputs:
         outputs = self._classifier.predict(x)
-        value = self._fill(x) @ self._terms + self._bases[outputs["class"]]
+        value = self._fill(x[:, : self._terms.shape[0]]) @ self._terms + self._bases[outputs["class"]]
         return {"value": value, **outputs}
 
     def describe(self, sample: Floats) -> list[Description]:

@@ -4,63 +4,65 @@ import numpy as np
 
 from rowcast.models.arrays import Floats
 from rowcast.models.device import Array
-from rowcast.models.encoders.levels import Levels
+from rowcast.models.encoders.inputs import Encoded
 from rowcast.models.encoders.scaler import Scaler
 from rowcast.models.parts import Part
-from rowcast.models.predictors.base import Context, Outputs, Predictor, read_out
+from rowcast.models.predictors.base import Context
 from rowcast.models.predictors.descriptions import Description, Weights
+from rowcast.models.predictors.scorer import Scorer
 
 _LOOKUP_COST = 100
 _FEWEST_SHOWN_ROWS = 5
 
 
-class Linear(Predictor):
+class Linear(Scorer):
     """Its arrays are `weights` (inputs, outputs) and `intercept` (outputs), with an output per class or one in all.
 
-    If it holds a "levels" part, it adds the `effects` (levels, outputs) of a row's levels.
+    It adds the `effects` (levels, outputs) of a row's levels if it has those, and what a row's texts are worth.
     """
 
     def __init__(self, part: Part, context: Context) -> None:
+        super().__init__(part, context)
         device = context.device
-        self._xp = device.xp
         self._features = context.features
         self._arrays = arrays = part.arrays
-        self._encoder = Scaler(part.parts["encoder"], context.features, device)
-        self.cost = arrays["weights"].size
-        self.width = max(arrays["weights"].shape)
-
-        # Dividing the weights by the scale spares dividing each row. The mean cannot move into the intercept
-        # in the same way, because a feature far from 0 would then lose its digits.
-        self._weights = device.put(arrays["weights"].T / self._encoder.scale)  # (outputs, inputs)
+        self._encoder = Scaler(part.parts["encoder"], device)
+        self._weights = device.put(arrays["weights"].T / self._encoder.arrays["scale"])  # (outputs, inputs)
         self._intercept = device.put(arrays["intercept"][:, None])
+        self._effects = device.put(np.ascontiguousarray(arrays["effects"].T)) if "effects" in arrays else None
+        self._texts = sum(feature.type.has_words for feature in context.features)
 
-        self._levels = None
-        if "levels" in part.parts:
-            self._levels = Levels(part.parts["levels"], device)
-            self._effects = device.put(np.ascontiguousarray(arrays["effects"].T))
-            looked_up = self._levels.features * len(arrays["intercept"])
-            self.cost += looked_up + _LOOKUP_COST * self._levels.features
-            self.width = max(self.width, looked_up)
+        lookups = 0 if self._effects is None else len(context.features)
+        self.cost = arrays["weights"].size + lookups * (_LOOKUP_COST + len(arrays["intercept"]))
+        self.width = max(*arrays["weights"].shape, self._inputs.width, lookups * len(arrays["intercept"]))
 
-    def predict(self, x: Array) -> Outputs:
-        y = self._weights @ self._encoder.centred(x).T + self._intercept
-        if self._levels is not None:
-            y += self._xp.sum(self._effects[:, self._levels(x)], axis=1)
-        return read_out(self._xp, y)
+    def scores(self, encoded: Encoded) -> Array:
+        xp = self._xp
+        y = self._weights @ self._encoder(encoded.numbers) + self._intercept
+        if self._effects is not None:
+            y += xp.sum(self._effects[:, encoded.levels], axis=1)
+        if self._texts:
+            y += xp.sum(xp.reshape(encoded.from_words, (y.shape[0], self._texts, y.shape[1])), axis=1)
+        return y
 
     def describe(self, sample: Floats) -> list[Description]:
-        encoder = self._encoder
-        names = encoder.feature_names()
-        weights = self._arrays["weights"]
-        slopes = (weights[:, 0] / encoder.scale).tolist()
-        per_unit = [None if encoder.is_squashed(index) else slope for index, slope in enumerate(slopes)]
+        scaling = self._encoder.arrays
+        if "low" in scaling:
+            return []  # The weights of a line's pieces say little. The report draws the line.
+        encoded = self._inputs(sample)
+        names = [self._inputs.names[source] for source in scaling["source"]]
+        slopes = self._arrays["weights"] / scaling["scale"][:, None]
+        per_unit: list[float | None] = slopes[:, 0].tolist()
         # The deviations are measured, since a recipe may have left some inputs unscaled.
-        per_deviation = [*(weights * encoder(sample).std(axis=0)[:, None])]
+        per_deviation = [*(slopes * self._encoder(encoded.numbers).std(axis=1)[:, None])]
+        for index, source in enumerate(scaling["source"]):
+            if self._features[source].type.is_moment:
+                per_unit[index] = None
 
-        if self._levels is not None:
-            counts = np.bincount(self._levels(sample).ravel())[: self._levels.unknown]
+        if encoded.levels is not None:
+            counts = np.bincount(encoded.levels.ravel())[: len(self._arrays["effects"]) - 1]
             for level in np.flatnonzero(counts >= _FEWEST_SHOWN_ROWS).tolist():
-                if name := self._levels.name(level, self._features):
+                if name := self._inputs.level_name(level):
                     effect = self._arrays["effects"][level]
                     share = counts[level] / len(sample)
                     names.append(name)

@@ -7,40 +7,48 @@ from numpy.typing import NDArray
 
 from rowcast.models.arrays import Floats
 from rowcast.models.device import Array
+from rowcast.models.encoders.inputs import Encoded
 from rowcast.models.encoders.scaler import Scaler
 from rowcast.models.parts import Part
-from rowcast.models.predictors.base import Context, Outputs, Predictor, read_out
+from rowcast.models.predictors.base import Context
+from rowcast.models.predictors.scorer import Scorer
 
 
-class Network(Predictor):
+class Network(Scorer):
     """Its arrays are the state dict of `rowcast.training.fitters.network.Ensemble`."""
 
     def __init__(self, part: Part, context: Context) -> None:
+        super().__init__(part, context)
         device = context.device
-        self._xp = device.xp
-        self._encoder = Scaler(part.parts["encoder"], context.features, device)
+        self._encoder = Scaler(part.parts["encoder"], device)
         self.cost = sum(array.size for array in part.arrays.values())
 
-        state = {name: device.put(_for_serving(array)) for name, array in part.arrays.items()}
+        state = {name: _for_serving(array) for name, array in part.arrays.items()}
+        state["weights.0"] /= self._encoder.arrays["scale"]
         depth = sum(name.startswith("weights.") for name in state)
         # Weights are (members, outputs, inputs), and biases are (members, outputs, 1).
-        self._layers = [(state[f"weights.{index}"], state[f"biases.{index}"]) for index in range(depth)]
-        self.width = max(weights.shape[0] * max(weights.shape[1:]) for weights, _ in self._layers)
-        self._target_mean = state["target_mean"][0]
-        self._target_scale = state["target_scale"][0]
+        layers = [(state[f"weights.{index}"], state[f"biases.{index}"]) for index in range(depth)]
+        (first_weights, first_biases), *later = layers
+        # All members get the same inputs, so their first layers are one product.
+        self._first_weights = device.put(np.concatenate(first_weights))
+        self._first_biases = device.put(first_biases)
+        self._layers = [(device.put(weights), device.put(biases)) for weights, biases in later]
+        self.width = max(self._inputs.width, *(len(weights) * max(weights.shape[1:]) for weights, _ in layers))
+        self._target_mean = float(state["target_mean"][0])
+        self._target_scale = float(state["target_scale"][0])
         self._zero = device.put(np.zeros(()))
 
-    def predict(self, x: Array) -> Outputs:
+    def scores(self, encoded: Encoded) -> Array:
         xp = self._xp
-        y = self._encoder(x).T  # (inputs, rows)
-        for depth, (weights, biases) in enumerate(self._layers):
-            if depth > 0:
-                y = xp.maximum(y, self._zero)
-            y = weights @ y
+        members, width, _ = self._first_biases.shape
+        y = self._first_weights @ self._encoder(encoded.numbers)
+        y = xp.reshape(y, (members, width, y.shape[1]))
+        y += self._first_biases
+        for weights, biases in self._layers:
+            y = weights @ xp.maximum(y, self._zero)
             y += biases
-        members = y.shape[0]
         mean = xp.sum(y, axis=0) / members if members > 1 else y[0]
-        return read_out(xp, mean * self._target_scale + self._target_mean)
+        return mean * self._target_scale + self._target_mean
 
 
 def _for_serving(array: NDArray[Any]) -> Floats:

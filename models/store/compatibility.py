@@ -37,11 +37,26 @@ def breaking_changes(live: Manifest, candidate: Manifest) -> list[str]:
     return changes
 
 
+def lost_offers(live: Manifest, candidate: Manifest) -> list[str]:
+    """What the candidate lacks that callers may never have used. A return to an earlier version may lose it."""
+    lost = [f"it lacks the strategy {name}" for name in live.strategies if name not in candidate.strategies]
+    new = {feature.name: feature for feature in candidate.features}
+    shared = [(old, new[old.name]) for old in live.features if old.name in new and new[old.name].kind == old.kind]
+    if strict := [old.name for old, feature in shared if old.fillable and not (old.optional or feature.takes_blanks)]:
+        lost.append(f"it refuses blanks in {listed(strict)}")
+    for old, feature in shared:
+        if old.may_be_omitted and feature.takes_blanks and not feature.may_be_omitted:
+            lost.append(f"the key {old.name} can no longer be left out")
+        if markers := [marker for marker in old.missing if marker not in feature.missing]:
+            lost.append(f"{old.name} no longer takes {_some(markers)} for a blank")
+        if old.format and old.format != feature.format:
+            lost.append(f"{old.name} no longer takes dates as {old.format}")
+    return lost
+
+
 def _strategy_changes(live: Manifest, candidate: Manifest) -> Iterator[str]:
     for name, strategy in live.strategies.items():
-        if name not in candidate.strategies:
-            yield f"it lacks the strategy {name}"
-        elif lost := _extras(strategy) - _extras(candidate.strategies[name]):
+        if lost := _extras(strategy) - _extras(candidate.strategies.get(name, strategy)):
             yield f"its strategy {name} no longer gives {' or '.join(sorted(lost))}"
     default = candidate.default_strategy
     if default != live.default_strategy:
@@ -75,7 +90,7 @@ def _value_changes(old: Feature, new: Feature) -> Iterator[str]:
     if new.kind != old.kind:
         yield f"{new.name} is a {new.kind}, not a {old.kind}"
         return
-    if (old.takes_blanks and not new.takes_blanks) or (old.may_be_omitted and not new.optional):
+    if old.optional and not new.takes_blanks:
         yield f"{new.name} can no longer be blank"
     if _is_narrower(old, new):
         yield f"{new.name} must now be {new.type.allowed()}"
@@ -137,8 +152,6 @@ def _target_changes(old: Target, new: Target) -> Iterator[str]:
 def _unit_changes(old: Column, new: Column) -> Iterator[str]:
     if old.unit and new.unit and unit_key(old.unit) != unit_key(new.unit):
         yield f"{new.name} is in {new.unit}, not {old.unit}"
-    if lost := [marker for marker in old.missing if marker not in new.missing]:
-        yield f"{new.name} no longer takes {_some(lost)} for a blank"
 
 
 def _some(labels: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from rowcast.models.store import artifact
 _LIVE = "live"
 _STAND_IN = ".stand-in"  # It marks a live version that is a baseline, and is live only because it came first.
 _REMOVED = ".removed-"  # It is followed by a version's number, which must not be used again.
+_WAS_LIVE = ".was-live-"  # It is followed by the number of a version that another has replaced.
 _WITHDRAWN = ".removed"  # The whole model has been removed. Without this mark, a server keeps what it has loaded.
 _SCRATCH = ".scratch"  # Where a version lies while it is being written or deleted.
 
@@ -74,6 +75,10 @@ class Store:
             return self.live(name) == version
         except DamagedVersionError:
             return False
+
+    def was_live(self, name: str, version: int) -> bool:
+        """The first version always was, even in a store from before such marks were kept."""
+        return version == 1 or version in _numbers(self.root / name, _WAS_LIVE)
 
     def live(self, name: str) -> int:
         self._require(name)
@@ -139,6 +144,8 @@ class Store:
         self._require(name)
         with _locked(self.root / name):
             self.load(name, version)
+            with suppress(DamagedVersionError):
+                (self.root / name / f"{_WAS_LIVE}{self.live(name)}").touch()
             self._set_live(self.root / name, version, stand_in=False)
 
     def removable(self, name: str, version: int | None) -> list[int]:

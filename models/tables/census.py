@@ -13,7 +13,7 @@ from rowcast.models.columns.number import Number
 from rowcast.models.columns.numerals import Marks, Numeral, split_numeral
 from rowcast.models.columns.spellings import BLANK_MARKS, BLANK_WORDS, LONGEST_VALUE
 from rowcast.models.tables.marks import MarkFinder
-from rowcast.models.tables.table import Table
+from rowcast.models.tables.table import Table, holds_values
 
 _SAMPLE = 200
 
@@ -57,11 +57,6 @@ class Census:
         return np.append(of_text, np.array(of_blank, of_text.dtype))[self.index]
 
 
-def holds_values(cells: pl.Series) -> bool:
-    """Whether the cells are numbers, texts or truths, and not dates or lists."""
-    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null)
-
-
 def take_census(table: Table) -> list[Census]:
     """Of each column. One that does not hold values counts as empty."""
     texts = [_as_texts(cells) for cells in table.columns]
@@ -99,7 +94,7 @@ def _numeral(text: str) -> Numeral | None:
 def _census(cells: pl.Series, marks: Marks, may_be_numbers: bool) -> Census:
     texts = cells.unique(maintain_order=True).drop_nulls()
     texts = texts.filter(~texts.str.to_lowercase().is_in(list(BLANK_MARKS)) & ~texts.is_in(["nan", "NaN"]))
-    index = cells.cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    index = cells.cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
     plain = texts if "." in marks.decimal else texts.str.replace(".", "?", literal=True)
     numbers = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)

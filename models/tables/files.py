@@ -30,6 +30,8 @@ from rowcast.models.tables.workbook import read_workbook
 
 Source = Path | pl.DataFrame  # The path `-` is standard input.
 
+MAX_CELLS = 100_000_000  # Of a table that is read whole.
+
 _USE = "Use CSV, TSV, Parquet, Arrow or xlsx."
 _UNREADABLE = (pl.exceptions.PolarsError, CalamineError, OSError)
 
@@ -70,7 +72,18 @@ def read_whole(source: Source, expected: Matcher, options: FileOptions = NO_OPTI
             f"{source} is not a table: its lines differ in their number of fields, and none is a header that "
             f"names {names}. {_USE}"
         )
-    return concatenate([first, *blocks])
+    whole = [first]
+    cells = len(first) * len(first.header)
+    for block in blocks:
+        cells += len(block) * len(block.header)
+        # The share that has been read shows early where a file will end.
+        if cells > MAX_CELLS or (block.done < 0.5 and cells / max(block.done, 1e-9) > 1.5 * MAX_CELLS):
+            raise InvalidInputError(
+                f"{source_name(source)} is too large to train or evaluate on: the limit is {MAX_CELLS:,} cells. "
+                "Use a sample of its rows, or fewer columns."
+            )
+        whole.append(block)
+    return concatenate(whole)
 
 
 def _read_file(path: Path, expected: Matcher, options: FileOptions) -> Iterator[Table]:

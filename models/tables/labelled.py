@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowcast.models.arrays import Floats, Integers, Mask
+from rowcast.models.arrays import Floats, Integers, Mask, Texts
 from rowcast.models.columns.checks import Checks
 from rowcast.models.columns.column import ClassFormula, Column, Target
 from rowcast.models.columns.matcher import Matcher
@@ -21,14 +21,16 @@ class Labelled:
     values: Floats | None  # The target, if it is a number.
     classes: Integers | None  # The target or its label, if there are classes.
     notes: tuple[Note, ...] = ()  # What a person should know about how the rows were read.
+    texts: Texts | None = None
 
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, rows: Integers | Mask) -> "Labelled":
+    def __getitem__(self, rows: Integers | Mask | slice) -> "Labelled":
         values = None if self.values is None else self.values[rows]
         classes = None if self.classes is None else self.classes[rows]
-        return Labelled(self.x[rows], values, classes)
+        texts = None if self.texts is None else self.texts[rows]
+        return Labelled(self.x[rows], values, classes, texts=texts)
 
 
 def expected_columns(features: Sequence[Column], target: Target) -> Matcher:
@@ -46,7 +48,7 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
     if target.label and (formula or has_column(table, target.label)):
         answers.append(target.label)
 
-    x, y = _read_answered(table, features, answers)
+    x, texts, y = _read_answered(table, features, answers)
     values = y[:, 0] if answers[0].type.is_quantity else None
     classes = y[:, -1].astype(np.int64) if answers[-1].type.is_coded else None
 
@@ -64,11 +66,13 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
         terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in formula.terms.items())
         how = f"{terms} + a base per {names}"
         notes.append(Note(f"The table has no {target.name} column, so it was derived: {how}."))
-    return Labelled(x, values, classes, tuple(notes))
+    return Labelled(x, values, classes, tuple(notes), texts)
 
 
-def _read_answered(table: Table, features: Sequence[Column], answers: list[Column]) -> tuple[Floats, Floats]:
-    """The features and the answers of the rows that have all their answers."""
+def _read_answered(
+    table: Table, features: Sequence[Column], answers: list[Column]
+) -> tuple[Floats, Texts | None, Floats]:
+    """The features, their texts and the answers of the rows that have all their answers."""
     columns = [*features, *(column.as_optional() for column in answers)]
     decoded = MatrixReader(Matcher(columns), Checks(columns)).read(table)
     x = decoded.x[:, : len(features)]
@@ -76,7 +80,8 @@ def _read_answered(table: Table, features: Sequence[Column], answers: list[Colum
     answered = np.isnan(y).sum(axis=1) == 0
     if not decoded.good[answered].all():
         raise InvalidInputError(problem for problem in decoded.problems if answered[problem.row])
-    return np.ascontiguousarray(x[answered]), y[answered]
+    texts = None if decoded.texts is None else decoded.texts[answered]
+    return np.ascontiguousarray(x[answered]), texts, y[answered]
 
 
 def _derive(

@@ -35,8 +35,8 @@ class MarkFinder:
         if len(shown) == 1:
             (mark,) = shown
             marks = Marks(mark, OTHER_MARK[mark])
-        elif table.separator == ";":
-            # Files with semicolons come from places where 1.234 may be a thousand.
+        elif table.separator == ";" or (table.separator in ("\t", "|") and _reaches_thousands(number)):
+            # Such files may come from places where 1.234 is a thousand.
             marks = Marks(number.column.decimal)
         else:
             marks = Marks(f".{number.column.decimal}")
@@ -44,6 +44,11 @@ class MarkFinder:
         if trained and not own:
             return Marks(marks.decimal.replace(trained, ""), marks.thousands + trained)
         return marks
+
+
+def _reaches_thousands(number: Number) -> bool:
+    seen = number.column.seen
+    return seen is not None and not seen.literal and max(-seen.low, seen.high) >= 1000
 
 
 def _decimal_marks_shown(cells: pl.Series) -> set[str]:

@@ -8,16 +8,17 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from rowcast.models.arrays import BLANK, FEW_ROWS, Floats, Mask
+from rowcast.models.arrays import BLANK, FEW_ROWS, MAX_MAGNITUDE, UNSEEN, Floats, Mask, Texts
 from rowcast.models.columns import faults
 from rowcast.models.columns.base import ColumnType
 from rowcast.models.columns.checks import Checks, all_pass
+from rowcast.models.columns.dates import DAY, FIRST, LAST
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.number import Number
 from rowcast.models.columns.numerals import Marks
 from rowcast.models.errors import Problem
 from rowcast.models.tables.marks import MarkFinder
-from rowcast.models.tables.table import CODED_TYPES, Table
+from rowcast.models.tables.table import CODED_TYPES, Table, holds_values
 
 _NUMPY_TYPES = frozenset({pl.Float64, pl.Float32, pl.Int64})
 
@@ -25,6 +26,7 @@ _NUMPY_TYPES = frozenset({pl.Float64, pl.Float32, pl.Int64})
 @dataclass(frozen=True)
 class Decoded:
     x: Floats
+    texts: Texts | None
     good: Mask  # For each row, whether it can be predicted.
     problems: Iterator[Problem]  # They come in the file's order, and are made only as they are asked for.
 
@@ -50,7 +52,7 @@ class MatrixReader:
         ragged = list(table.ragged)
         good[ragged] = False
         allowed[ragged] = True
-        return Decoded(x, good, self._problems(table, x, allowed))
+        return Decoded(x, self.texts(table, x), good, self._problems(table, x, allowed))
 
     def unchecked(self, table: Table) -> Floats:
         x = np.empty((len(table), len(self._types)), order="F")
@@ -65,6 +67,20 @@ class MatrixReader:
         if numerals:
             self._read_numerals(x, numerals, table)
         return x
+
+    def texts(self, table: Table, x: Floats) -> Texts | None:
+        """The cells whose words are needed: those of texts, and of unseen categories."""
+        with_words = [index for index, column_type in enumerate(self._types) if column_type.has_words]
+        if not with_words:
+            return None
+        texts = np.full((len(x), len(with_words)), None)
+        columns = table.find(self._matcher)
+        for position, index in enumerate(with_words):
+            entries = x[:, index]
+            rows = np.flatnonzero(entries == UNSEEN if self._types[index].is_coded else entries <= MAX_MAGNITUDE)
+            if len(rows):
+                texts[rows, position] = columns[index].gather(rows).to_list()
+        return texts
 
     def _read_numerals(self, x: Floats, texts: dict[int, tuple[Number, pl.Series]], table: Table) -> None:
         plain = {index: _plain_numbers(cells) for index, (_, cells) in texts.items()}
@@ -94,7 +110,7 @@ class MatrixReader:
         cells = table.find(self._matcher)
         for row, index, problem in self._checks.refusals(x, allowed):
             # A value of another type may be one that Python cannot hold, such as a date beyond the year 9999.
-            cell = None if x[row, index] == faults.NO_VALUE else cells[index][row]
+            cell = cells[index][row] if holds_values(cells[index]) else None
             yield table.placed(replace(problem, cell="" if cell is None else str(cell)), row)
 
 
@@ -113,14 +129,31 @@ def _entries(cells: pl.Series, column_type: ColumnType) -> Floats:
     if type(dtype) in _NUMPY_TYPES and column_type.takes_numbers_as_sent:
         return cells.to_numpy()
     # Whole numbers that name a category go as text, since a float would lose the last digits of a long one.
-    if dtype.is_float() or (dtype.is_numeric() and not column_type.is_coded):
+    if dtype.is_float() or (dtype.is_numeric() and column_type.is_measure):
         return column_type.parse_numbers(cells.cast(pl.Float64).to_numpy())
     if dtype == pl.Boolean:
         entries = np.array([column_type.parse(False), column_type.parse(True), BLANK])
         return entries.take(cells.cast(pl.UInt8).fill_null(2).to_numpy())
     if dtype == pl.String or dtype.is_numeric():
         return parse_distinct(cells.cast(pl.String), column_type.parse_text)
+    if dtype in (pl.Date, pl.Datetime, pl.Time):
+        return column_type.parse_moments(_seconds(cells))
     return np.where(cells.is_null().to_numpy(), BLANK, faults.NO_VALUE)
+
+
+def _seconds(moments: pl.Series) -> Floats:
+    """From 1970, by the wall clock. Blanks are NaN."""
+    dtype = moments.dtype
+    per_second = 1e9 if dtype == pl.Time else 1 / DAY
+    if isinstance(dtype, pl.Datetime):
+        per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[dtype.time_unit]
+        if dtype.time_zone:
+            # A moment far outside the calendar has no wall clock, and is refused as it is.
+            is_in_calendar = (moments.to_physical() / per_second).is_between(FIRST + DAY, LAST - DAY)
+            local = moments.set(~is_in_calendar.fill_null(False), None).dt.replace_time_zone(None)
+            moments = local.to_physical().fill_null(moments.to_physical())
+    seconds: Floats = moments.to_physical().cast(pl.Float64).to_numpy() / per_second
+    return seconds.round(3)
 
 
 def _plain_numbers(cells: pl.Series) -> pl.Series:

@@ -85,6 +85,11 @@ class Table:
         return self.where(is_data)
 
 
+def holds_values(cells: pl.Series) -> bool:
+    """Whether the cells are numbers, texts or truths, and not dates or lists."""
+    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null)
+
+
 def concatenate(blocks: Sequence[Table]) -> Table:
     """The whole table, for work that needs every row at once."""
     pieces_by_column = zip(*(block.columns for block in blocks), strict=True)

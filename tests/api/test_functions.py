@@ -53,9 +53,8 @@ def test_columns_of_any_name_and_type_are_learnt_from_or_left_out(workplace, fla
     frame = pd.read_csv(flats).rename(columns={"Rent": 0, "Age": 1, "Area": 2})
     frame = frame.assign(when=pd.date_range("2024-01-05", periods=120, tz="UTC"), tags=[[1]] * 120, nothing=None)
     model = rowcast.train("rent", frame, target=0, drop=["Grade"], category=[1])
-    assert model.features == ["2", "2nd_floor", "district", "1"]
+    assert model.features == ["2", "2nd_floor", "district", "1", "when"]
     for note in (
-        "'when': it holds dates or times",
         "'tags': it holds neither numbers nor text",
         "'nothing': it is empty",
     ):

@@ -19,9 +19,20 @@ VALUES = {
     "number": [0.5, 1.25, 3.0, 7.0, 40.0],
     "boolean": [False, True],
     "category": ["=Mitte", "Nord", "Süd"],
+    "date": ["1999-12-31", "2024-01-05", "2024-02-29T14:30:00"],
+    "text": ["a red chair", "a red oak table", "An oak lamp, 你好"],
 }
 OPTIONS = {
     "network": {"hidden": [8], "steps": 60, "teachers": []},
+    "bent-network": {"hidden": [8], "steps": 50},
+    "trees": {"trees": 20},
+    "blend": {
+        "members": {
+            "a": {"kind": "trees", "trees": 20},
+            "b": {"kind": "bent-network", "steps": 50},
+            "c": {"kind": "linear", "bends": 3},
+        }
+    },
     "rules": {"rules": [{"when": "number > 3 and category != 'Nord'", "then": "high"}]},
     "formula": {"terms": {"number": 1}, "classifier": {"kind": "linear"}},
 }

@@ -34,7 +34,9 @@ def accepts(feature, value):
 
 def test_a_value_and_its_entry_lead_to_each_other(kind):
     column_type = feature_named(kind).type
-    assert [column_type.value(column_type.parse(value)) for value in VALUES[kind]] == VALUES[kind]
+    values = [column_type.value(column_type.parse(value)) for value in VALUES[kind]]
+    # A text's entry must not give its words away.
+    assert set(values).isdisjoint(VALUES[kind]) if kind == "text" else values == VALUES[kind]
 
 
 def test_a_value_means_the_same_as_padded_text(kind):

@@ -5,7 +5,7 @@ import pytest
 import rowcast
 from rowcast.models.columns.column import Column, Target
 from rowcast.models.manifest import Manifest, Strategy
-from rowcast.models.store.compatibility import breaking_changes
+from rowcast.models.store.compatibility import breaking_changes, lost_offers
 from rowcast.models.store.store import Store
 from rowcast.training.summary import describe
 from tests.processes import rowcast as command
@@ -14,7 +14,8 @@ from tests.processes import rowcast as command
 def test_what_breaks_callers(store):
     default, baseline = (Store(store).manifest("house-price", version) for version in (1, 2))
     assert breaking_changes(baseline, default) == []
-    assert breaking_changes(default, baseline) == ["it requires the new feature b", "it lacks the strategy nn"]
+    assert breaking_changes(default, baseline) == ["it requires the new feature b"]
+    assert lost_offers(default, baseline) == ["it lacks the strategy nn"]
 
     def changed(**first_feature):
         features = (default.features[0].model_copy(update=first_feature), *default.features[1:])

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 
 from rowcast.models.answer import flatten
 from rowcast.models.device import CPU, torch_device
+from rowcast.models.encoders.inputs import Inputs
 from rowcast.models.encoders.scaler import Scaler
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.model import Model
@@ -148,12 +149,14 @@ def test_a_bad_matrix_is_refused(case):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_network_file_is_the_state_dict_of_a_module_that_agrees(store, name):
     model = Store(store).load(name)
-    state = load_file(store / name / "1" / "nn.network.safetensors")
+    state = load_file(store / name / "1" / f"nn.{model.parts['nn'].kind}.safetensors")
     layers = [state[key] for key in sorted(state) if key.startswith("weights.")]
     module = Ensemble([layers[0].shape[1], *(layer.shape[2] for layer in layers)], members=len(layers[0]))
     module.load_state_dict(state)
-    x = np.nan_to_num(valid_rows(model, 30))
-    scaled = Scaler(model.parts["nn"].parts["encoder"], model.features, CPU)(x)
+    x = valid_rows(model, 30)
+    parts = model.parts["nn"].parts
+    numbers = Inputs(parts.get("inputs"), model.features, CPU)(model.fill(x)).numbers
+    scaled = Scaler(parts["encoder"], CPU)(numbers).T / parts["encoder"].arrays["scale"]
     y, outputs = module.double()(torch.tensor(scaled)).detach(), model.run(x, "nn")
     if "value" in outputs:
         assert outputs["value"] == pytest.approx(y[:, 0].numpy())

@@ -55,7 +55,7 @@ def test_the_estimate_is_the_shapley_value_where_features_interact_in_pairs():
             before = score(points).mean()
             points[:, feature] = x[0, feature]
             exact[feature] += (score(points).mean() - before) / math.factorial(5)
-    assert Shapley(background).explain(score, x, np.zeros(1, int))[1][0] == pytest.approx(exact)
+    assert Shapley(background, np.arange(x.shape[1])).explain(score, x, np.zeros(1, int))[1][0] == pytest.approx(exact)
 
 
 def test_a_row_too_wide_for_one_block_is_explained_alike_in_bounded_stretches(monkeypatch):
@@ -66,10 +66,12 @@ def test_a_row_too_wide_for_one_block_is_explained_alike_in_bounded_stretches(mo
         sizes.append(points.size)
         return np.sin(points).prod(axis=1)
 
-    whole = Shapley(background).explain(score, x, np.zeros(2, int))
+    whole = Shapley(background, np.arange(x.shape[1])).explain(score, x, np.zeros(2, int))
     monkeypatch.setattr("rowcast.models.shapley._BLOCK_CELLS", 1000)
     sizes.clear()
-    assert all(map(np.array_equal, Shapley(background).explain(score, x, np.zeros(2, int)), whole))
+    assert all(
+        map(np.array_equal, Shapley(background, np.arange(x.shape[1])).explain(score, x, np.zeros(2, int)), whole)
+    )
     assert max(sizes) <= 1000
 
 

@@ -72,7 +72,7 @@ def test_a_dressed_number_is_that_number(column, text, number):
         (PLAIN, "18-29", "other text"),
         (PLAIN, True, "not true or false"),
         (PLAIN, math.nan, "not NaN"),
-        (PLAIN, [1], "not a date, a list or an object"),
+        (PLAIN, [1], "not a value of another type"),
         (PLAIN, 1e16, "no larger than 1e+15"),
         (PLAIN, "#DIV/0!", "spreadsheet's formula"),
         (PLAIN, "1,234", "could separate thousands or decimals"),

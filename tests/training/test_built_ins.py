@@ -6,9 +6,9 @@ import pytest
 from rowcast.models.scores import predict_outputs, score
 from rowcast.models.store.store import Store
 from rowcast.training.dataset import read_table, to_dataset
+from rowcast.training.fitting import fit
 from rowcast.training.recipe import built_in
 from rowcast.training.splits import holdout
-from rowcast.training.train import fit
 
 THETA = [22.65365393, -0.06590317, 0.64831977, -0.18460845, 0.76100326, -1.12507124, 3.03972749]
 THETA += [-0.11594876, -2.25233247, 0.81150778, -0.56628214, -1.82116539, 0.88059889, -3.70432229]

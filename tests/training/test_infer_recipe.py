@@ -52,21 +52,9 @@ def test_the_id_of_iris_is_no_feature():
         ("__index_level_0__", [i % 5 for i in ROWS], "pandas' index"),
         ("n", list(ROWS), "numbers the rows"),
         ("sku", [f"{i * 13:05}" for i in ROWS], "identifier"),
-        ("remark", [f"seen {i} times" for i in ROWS], "free text"),
         ("country", cycle("NL"), "constant"),
         ("tax", cycle("1", "1.0"), "constant"),
         ("spare", cycle("", "?"), "empty"),
-        *(
-            ("seen", cycle(*pair), "dates")
-            for pair in [
-                ("2024-01-31", "2024-02-01T10:00:00"),
-                ("31.01.2024", "1/2/24"),
-                ("3 Jan 2024", "March 4, 2024"),
-                ("10:30", "9:15"),
-                (datetime.date(2024, 1, 31), datetime.date(2024, 2, 1)),
-            ]
-        ),
-        ("sale_date", cycle("20240131", "20240201", "20240202"), "dates"),
         ("tags", cycle([1], [2, 3]), "neither numbers nor text"),
     ],
 )
@@ -90,6 +78,8 @@ def test_a_column_is_left_out_with_its_reason(heading, cells, reason):
         ("zip", cycle("01067", "10115", "80331"), "category"),
         ("store_id", cycle("1", "2", "3"), "number"),
         ("customer_id", cycle("10071", "10072", "10074"), "category"),
+        ("remark", [f"seen {i} times" for i in ROWS], "text"),
+        ("review", [f"{chr(0x4E00 + i)}非常好用的产品" for i in ROWS], "text"),
         ("pipe_id", NUMBERS, "number"),
         ("spend_to_date", NUMBERS, "number"),
         ("date", cycle("june", "july"), "category"),
@@ -192,3 +182,48 @@ def test_columns_can_be_dropped_or_made_categories_in_any_spelling():
 def test_refusals(columns, options, said):
     with pytest.raises(RowcastError, match=said):
         infer(columns, **options)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "form"),
+    [
+        ("seen", ("2024-01-31", "2024-02-01T10:00:00"), ""),
+        ("seen", ("3 Jan 2024", "March 4, 2024"), ""),
+        ("seen", ("20240131", "20240201", "20240202"), ""),
+        ("seen", (datetime.date(2024, 1, 31), datetime.date(2024, 2, 1)), ""),
+        ("seen", ("1/2/24", "31/01/2024", ""), "%d/%m/%Y"),
+        ("seen", ("1/2/24 10:30", "1/31/24 9:15"), "%m/%d/%Y"),
+        ("seen", ("1.2.2024", "3.4.2024"), "%d/%m/%Y"),
+        ("month", [f"01/{month:02}/{year}" for month in range(1, 13) for year in (2022, 2023)], "%d/%m/%Y"),
+        ("seen", ("10:30", "9:15"), "%H:%M"),
+        ("seen", (datetime.time(10, 30), datetime.time(9, 15)), "%H:%M"),
+        ("created_at", ("1704465000", "1704551400"), "unix"),
+        ("timestamp", (1704465000000, 1704551400000), "unix-ms"),
+        ("Order date", (45296, 45297.5), "spreadsheet"),
+        ("population", ("1704465000", "1704551400"), None),
+        ("Spend to date", (45296, 45297), None),
+    ],
+)
+def test_a_column_of_dates_gets_one_format(heading, cells, form):
+    columns = {heading: pl.Series(cycle(*cells), strict=False)}
+    recipe = infer(columns)
+    assert (recipe.features[1].kind, recipe.features[1].format) == (("number", "") if form is None else ("date", form))
+    assert len(to_dataset(recipe, table_of(columns)).rows) == 60
+
+
+def test_dates_whose_order_no_cell_shows_are_refused_until_it_is_named():
+    columns = {"sold": cycle("01/02/2024", "03/04/2024")}
+    with pytest.raises(RowcastError, match=r"ambiguous.*--date 'sold=%d/%m/%Y'"):
+        infer(columns)
+    (_, sold) = infer(columns, date=["sold=%m/%d/%Y"]).features
+    assert sold.type.value(sold.type.parse("01/02/2024")) == "2024-01-02"
+
+
+def test_one_cell_that_is_no_date_is_named():
+    columns = {"sold": [*cycle("2024-01-05", "2024-01-06")[:59], "soon"]}
+    with pytest.raises(RowcastError, match=r"^row 60, column 'sold': Must be a date"):
+        to_dataset(infer(columns), table_of(columns))
+
+
+def test_a_column_that_was_left_out_can_be_brought_back_as_text():
+    assert kinds(infer({"code": [f"X{i}Y" for i in ROWS]}, text=["code"]))["code"] == "text"

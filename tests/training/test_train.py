@@ -10,9 +10,10 @@ from rowcast.models.tables.labelled import Labelled
 from rowcast.training import splits as splitting
 from rowcast.training.dataset import Dataset
 from rowcast.training.fitters.linear import LinearFitter
+from rowcast.training.fitting import fit
 from rowcast.training.intervals import fit_interval
 from rowcast.training.recipe import parse_recipe
-from rowcast.training.train import fit, train
+from rowcast.training.train import train
 
 LINEAR = {"kind": "linear"}
 NETWORK = {"kind": "network", "hidden": [8], "steps": 60, "teachers": []}
@@ -56,7 +57,7 @@ def test_a_fit_repeats_exactly_whatever_the_other_rows_hold(fitter, classify):
     x[scored], classes[scored] = [1e6, -1e6, 0], 2
     values = None if classify else np.where(np.isin(np.arange(60), scored), 1e6, dataset.rows.values)
     poisoned = replace(dataset, rows=Labelled(x, values, classes))
-    assert learnt(fit(recipe, poisoned, "s", kept).model) == learnt(fit(recipe, dataset, "s", kept).model)
+    assert learnt(fit(recipe, poisoned, "s", kept).model("s")) == learnt(fit(recipe, dataset, "s", kept).model("s"))
 
 
 def test_each_row_is_scored_once_by_a_fit_that_never_saw_it(monkeypatch):
@@ -65,11 +66,11 @@ def test_each_row_is_scored_once_by_a_fit_that_never_saw_it(monkeypatch):
     monkeypatch.setattr(LinearFitter, "fit", lambda self, task: (seen.append(set(task.values)), real(self, task))[1])
     training = train(recipe, dataset, jobs=1)
     assert sorted(training.held_out.values) == sorted(dataset.rows.values)
-    for values, (kept, scored) in zip(seen[:-1], training.splits, strict=True):
+    for values, (kept, scored) in zip(seen[1:], training.splits, strict=True):
         assert values.isdisjoint(dataset.rows.values[scored])
-        alone = fit(recipe, dataset, "s", kept).model.predict(dataset.rows.x[scored], "s")["y"]
+        alone = fit(recipe, dataset, "s", kept).model("s").predict(dataset.rows.x[scored], "s")["y"]
         assert set(alone) <= set(training.outputs["s"]["value"])
-    assert len(seen[5]) == 60
+    assert len(seen[0]) == 60
 
 
 def test_copies_of_a_row_share_a_fold_and_classes_are_shared_out():
@@ -117,7 +118,7 @@ def test_descent_reaches_the_exact_optimum():
     ]
     design = np.nan_to_num(np.column_stack([np.ones(60), np.isnan(x[:, 1]), *columns]))
     exact = design @ np.linalg.lstsq(design, dataset.rows.values)[0]
-    assert fit(recipe, dataset, "descent", np.arange(60)).model.predict(x, "descent")["y"] == pytest.approx(
+    assert fit(recipe, dataset, "descent", np.arange(60)).model("descent").predict(x, "descent")["y"] == pytest.approx(
         exact, abs=1e-4
     )
 
@@ -145,5 +146,5 @@ def test_a_recipe_that_cannot_work_says_why(fitter, classify, message):
 @pytest.mark.cuda
 def test_training_on_cuda_follows_the_cpu():
     recipe, dataset = problem({"s": NETWORK})
-    on_cpu, on_gpu = (fit(recipe, dataset, "s", np.arange(60), device).model for device in ("cpu", "cuda"))
+    on_cpu, on_gpu = (fit(recipe, dataset, "s", np.arange(60), device).model("s") for device in ("cpu", "cuda"))
     assert on_gpu.predict(dataset.rows.x, "s")["y"] == pytest.approx(on_cpu.predict(dataset.rows.x, "s")["y"], abs=0.05)

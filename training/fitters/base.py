@@ -1,31 +1,46 @@
 """What every fitter is given, and what it gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rowcast.models.arrays import Floats, Integers
+from rowcast.models.arrays import Floats, Integers, Texts
 from rowcast.models.columns.column import Feature
 from rowcast.models.encoders.filler import Filler
 from rowcast.models.parts import Part
 from rowcast.models.record import Record
+from rowcast.training.encoders.inputs import FittedInputs, fit_inputs
 
 Losses = list[tuple[int, float]]  # Some steps of an iterative fit, each with its training loss.
+
+NEVER = -30.0  # The logit of a class that has no rows.
+_AVERAGED_CLASSES = 10
 
 
 @dataclass(frozen=True)
 class Task:
-    """Training rows. With `values` it is a regression, and `classes` is then only a label."""
+    """Training rows. With `values` it is a regression, and `classes` is then only a label.
 
-    x: Floats  # It has blanks, as the predictor will get them.
+    Attributes:
+        x: It has blanks, as the predictor will get them.
+        labels: The classes' names. A fold may lack rows of some.
+        is_published: This fit is the one that will be served, and is not just a fold's.
+        threads: How many cores it may use, where their number does not change the result.
+    """
+
+    x: Floats
     values: Floats | None
     classes: Integers | None
     features: tuple[Feature, ...]
-    labels: tuple[str, ...]  # The classes' names. A fold may lack rows of some.
+    labels: tuple[str, ...]
     seed: int
     device: str
+    texts: Texts | None = None
+    is_published: bool = False
+    threads: int = 1
 
     @property
     def y(self) -> NDArray[Any]:
@@ -41,6 +56,11 @@ class Task:
         filled: Floats = Filler.of_known_blanks(self.features)(self.x)
         return filled
 
+    @cached_property
+    def inputs(self) -> FittedInputs:
+        """The rows as numbers and levels, with the encoders that make them so."""
+        return fit_inputs(self.x, self.texts, self.features, self.targets(_AVERAGED_CLASSES), self.seed)
+
     def targets(self, most_classes: int) -> Floats:
         """(rows, outputs): the values, or a mark for each of the commonest classes. Of two, one tells all."""
         if self.values is not None:
@@ -48,6 +68,18 @@ class Task:
         count = 1 if len(self.labels) == 2 else most_classes
         commonest = np.argsort(-np.bincount(self.y), kind="stable")[:count]
         return np.asarray(self.y[:, None] == commonest, np.float64)
+
+    def some_rows(self, most: int) -> Integers | slice:
+        """All the rows, or if there are too many a random choice of them, in which every class is."""
+        if len(self.x) <= most:
+            return slice(None)
+        chosen = np.random.default_rng(self.seed).permutation(len(self.x))[:most]
+        if self.values is None:
+            return np.union1d(chosen, np.unique(self.y, return_index=True)[1])
+        return np.sort(chosen)
+
+    def for_classes(self) -> "Task":
+        return replace(self, values=None)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A formula over a classifier: the recipe gives the terms, and each class's base is fitted."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -19,9 +18,12 @@ class FormulaFitter(Fitter):
     classifier: "AnyFitter"
 
     def fit(self, task: Task) -> Fitted:
-        if task.values is None or task.classes is None or self.classifier.kind == self.kind:
-            raise RecipeError("A formula needs a numeric target, a `[target.label]` column, and a classifier of it.")
-        names = [feature.name for feature in task.features if not feature.type.is_coded]
+        if task.values is None or task.classes is None or self.classifier.kind in (self.kind, "blend"):
+            raise RecipeError(
+                "A formula needs a numeric target, a `[target.label]` column, and a classifier of it "
+                "that is neither a formula nor a blend."
+            )
+        names = [feature.name for feature in task.features if feature.type.is_measure]
         if unknown := self.terms.keys() - names:
             raise RecipeError(
                 f"The formula's terms name {', '.join(sorted(unknown))}; they may name: {', '.join(names)}."
@@ -35,6 +37,6 @@ class FormulaFitter(Fitter):
             # A fold may have no rows of a class, which then gets the mean of all rows.
             bases[label] = float(own.mean() if len(own) else remainders.mean())
 
-        classifier = self.classifier.fit(replace(task, values=None))
+        classifier = self.classifier.fit(task.for_classes())
         part = Part(self.kind, data={"terms": self.terms, "bases": bases}, parts={"classifier": classifier.part})
         return Fitted(part, classifier.losses)

@@ -1,119 +1,140 @@
-"""Linear regression, exactly or by gradient descent; and logistic regression for classes."""
+"""Linear regression, and logistic regression for classes. With `bends`, each number's line may bend."""
 
 import warnings
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from rowcast.models.arrays import Floats
+from rowcast.models.arrays import Floats, Integers
 from rowcast.models.encoders.levels import with_unknown
 from rowcast.models.errors import RecipeError
 from rowcast.models.parts import Part
-from rowcast.models.record import Record
-from rowcast.training.fitters.base import Fitted, Fitter, Losses, Task
-from rowcast.training.fitters.effects import fit_effects, level_marks
-from rowcast.training.fitters.levels import FittedLevels, fit_levels
-from rowcast.training.fitters.scaler import fit_scaler
+from rowcast.training.encoders.inputs import FittedInputs, Sort
+from rowcast.training.encoders.scaler import Input, fit_scaler, knee_of, stretches
+from rowcast.training.fitters.base import NEVER, Fitted, Fitter, Losses, Task
+from rowcast.training.fitters.descent import Descent
+from rowcast.training.fitters.ridge import Penalised, fit_ridge
 
-_NEVER = -30.0  # The logit of a class that has no rows.
-_PENALTY_CLASSES = 5  # So many of the commonest classes settle the penalties for all.
-_LARGEST_EFFECT = 2.0  # In logits, the most that a level is expected to have before its rows are seen.
-
-
-class Descent(Record):
-    """Full-batch gradient descent from zeros, until a step lowers half the MSE by at most `tolerance`."""
-
-    rate: PositiveFloat
-    tolerance: PositiveFloat = 1e-9
-    max_steps: PositiveInt = 100_000
-
-    def run(self, x: Floats, y: Floats) -> tuple[Floats, Losses]:
-        theta = np.zeros(x.shape[1])
-        errors = -y
-        first_loss = loss = _half_mse(errors)
-        losses = [(0, loss)]
-        for step in range(1, self.max_steps + 1):
-            theta = theta - self.rate * (x.T @ errors) / len(y)
-            errors = x @ theta - y
-            previous_loss = loss
-            loss = _half_mse(errors)
-            losses.append((step, loss))
-            gain = previous_loss - loss
-            # Rounding alone can raise the loss a little. The test is negated so that NaN fails it too.
-            if not gain >= -1e-12 * first_loss:
-                raise RecipeError(f"Gradient descent diverged at step {step}. Lower its rate, {self.rate:g}.")
-            if gain <= self.tolerance:
-                return theta, losses
-        raise RecipeError(f"Gradient descent had not converged after {self.max_steps:,} steps. Raise its rate.")
+_MOST_ENTRIES = 25_000_000  # Of the matrix of inputs. A table that would have more is sampled.
+_ROWS_PER_FREE_WEIGHT = 5  # With fewer, least squares would fit the noise, so all weights get a penalty.
+_PENALTY_CLASSES = 3  # So many of the commonest classes settle the penalties for all.
+_LARGEST_EFFECT = 4.0  # In logits, the most that an input is expected to have before its rows are seen.
 
 
 class LinearFitter(Fitter):
     kind: Literal["linear"]
     descent: Descent | None = None
     unscaled: tuple[str, ...] = ()
+    bends: NonNegativeInt = 0
 
     def fit(self, task: Task) -> Fitted:
-        encoder, scaled = fit_scaler(task, self.unscaled)
-        numbers = np.column_stack([np.ones(len(scaled)), scaled])
-        levels = fit_levels(task)
-        # theta is (1 + inputs + levels, outputs): the intercept, the weights, and then the effects.
-        losses: Losses = []
+        if unknown := set(self.unscaled) - {feature.name for feature in task.features}:
+            raise RecipeError(f"`unscaled` names {', '.join(sorted(unknown))}, which the recipe has no feature for.")
+        fitted = task.inputs
+        lines = [self._line(task, source) for source in fitted.of_sort(Sort.FEATURE)]
+        bends = (
+            list(stretches(fitted.numbers, fitted.of_sort(Sort.FEATURE, Sort.CALENDAR), self.bends))
+            if self.bends
+            else []
+        )
+        vocabularies = fitted.words.vocabularies if fitted.words else []
+        entries = len(task.features) + len(bends) + sum(vocabulary.pieces_per_row for vocabulary in vocabularies)
+        rows = task.some_rows(int(_MOST_ENTRIES / entries))
+
+        encoder, x = fit_scaler(fitted.numbers[:, rows], [*lines, *bends])
+        is_wide = not self.descent and len(x) < _ROWS_PER_FREE_WEIGHT * len(lines)
+        free_count = 0 if is_wide else len(lines)
+        free = np.column_stack([np.ones(len(x)), x[:, :free_count]])
+        words = [vocabulary.matrix(rows) for vocabulary in vocabularies]
+        dense = [x[:, free_count : len(lines)], x[:, len(lines) :]]
+        penalised = _penalised(dense, fitted, rows, words)
+        theta, losses = self._solve(free, penalised, task, rows)
+
+        # theta has a row for the intercept, then for each input, each level, and each bucket of each text.
+        level_count = len(fitted.levels.owner) if fitted.levels else 0
+        ends = np.cumsum([1, x.shape[1], level_count, *(matrix.shape[1] for matrix in words)])
+        intercept, weights, effects, *word_weights = np.split(theta, ends[:-1])
+        arrays = {"intercept": intercept[0], "weights": weights}
+        parts = {"encoder": encoder, **fitted.parts}
+        if fitted.levels:
+            arrays["effects"] = with_unknown(effects, 0)
+        if fitted.words:
+            means = [(matrix @ own).mean(axis=0) for matrix, own in zip(words, word_weights, strict=True)]
+            parts["words"] = fitted.words.with_outputs(word_weights, means).part
+        return Fitted(Part(self.kind, arrays, parts=parts), losses)
+
+    def _line(self, task: Task, source: int) -> Input:
+        if not self.bends:
+            return Input(source, scale=0 if task.features[source].name in self.unscaled else None)
+        # One far value must not throw a whole blend, so this line ends where training's rows do.
+        entries = task.inputs.numbers[source]
+        return Input(source, knee_of(entries), entries.min(), entries.max())
+
+    def _solve(
+        self, free: Floats, penalised: Penalised | None, task: Task, rows: Integers | slice
+    ) -> tuple[Floats, Losses]:
         if task.values is None:
             if self.descent:
                 raise RecipeError("`descent` is for a numeric target; leave it out to predict classes.")
-            theta = _logistic(numbers, levels, task)
-        elif self.descent:
-            x = sparse.hstack([numbers, level_marks(levels)], "csr") if levels else numbers
-            solution, losses = self.descent.run(x, task.values)
-            theta = solution[:, None]
-        else:
-            theta = _least_squares(numbers, levels, task.values)
-
-        width = numbers.shape[1]
-        arrays = {"intercept": theta[0], "weights": theta[1:width]}
-        parts = {"encoder": encoder}
-        if levels:
-            arrays["effects"] = with_unknown(theta[width:], 0)
-            parts["levels"] = levels.part
-        return Fitted(Part(self.kind, arrays, parts=parts), losses)
-
-
-def _half_mse(errors: Floats) -> float:
-    return float(np.mean(errors**2) / 2)
+            return _logistic(free, penalised, task, rows), []
+        y = task.values[rows]
+        if self.descent:
+            solution, losses = self.descent.run(
+                sparse.hstack([free, penalised.matrix], "csr") if penalised else free, y
+            )
+            return solution[:, None], losses
+        others = np.zeros((0, 1))
+        if penalised:
+            others = fit_ridge(free, penalised, y[:, None]).weights
+            y = y - penalised.matrix @ others[:, 0]
+        # With this cut-off, inputs that are collinear up to rounding share their weight.
+        weights, *_ = np.linalg.lstsq(free, y, rcond=1e-10)
+        return np.vstack([weights[:, None], others]), []
 
 
-def _least_squares(numbers: Floats, levels: FittedLevels | None, y: Floats) -> Floats:
-    effects = np.zeros((0, 1))
-    if levels:
-        effects, _, _ = fit_effects(numbers, levels, y[:, None])
-        y = y - level_marks(levels) @ effects[:, 0]
-    # With this cut-off, inputs that are collinear up to rounding share their weight.
-    weights, *_ = np.linalg.lstsq(numbers, y, rcond=1e-10)
-    return np.vstack([weights[:, None], effects])
+def _penalised(dense: list[Floats], fitted: FittedInputs, rows: Integers | slice, words: list[Any]) -> Penalised | None:
+    """Each of the `dense` matrices is a group, as is each looked-up column and each text."""
+    blocks = [(sparse.csr_array(matrix), np.zeros(matrix.shape[1], np.int64), True) for matrix in dense]
+    if levels := fitted.levels:
+        of_rows = levels.of_rows[:, rows]
+        starts = np.arange(0, of_rows.size + 1, len(of_rows))
+        shape = (of_rows.shape[1], len(levels.owner) + 1)
+        marks = sparse.csr_array((np.ones(of_rows.size), of_rows.T.ravel(), starts), shape)
+        blocks.append((marks[:, :-1], levels.owner, False))
+    blocks += [(matrix, np.zeros(matrix.shape[1], np.int64), True) for matrix in words]
+    blocks = [block for block in blocks if len(block[1])]
+    if not blocks:
+        return None
+    groups: list[Integers] = []
+    for _, own, _ in blocks:
+        groups.append(own + (groups[-1][-1] + 1 if groups else 0))
+    overlaps = np.concatenate([np.full(len(own), overlap) for _, own, overlap in blocks])
+    return Penalised(sparse.hstack([matrix for matrix, _, _ in blocks], "csr"), np.concatenate(groups), overlaps)
 
 
-def _logistic(numbers: Floats, levels: FittedLevels | None, task: Task) -> Floats:
-    x: Any = numbers[:, 1:]
+def _logistic(free: Floats, penalised: Penalised | None, task: Task, rows: Integers | slice) -> Floats:
+    x: Any = free[:, 1:]
+    y = task.y[rows]
     scales = np.ones(x.shape[1])
-    if levels:
-        # scikit-learn has one penalty for all inputs, so each level's own is put into the scale of its mark.
-        _, penalties, variance = fit_effects(numbers, levels, task.targets(_PENALTY_CLASSES))
-        level_scales = 1 / np.sqrt(np.maximum(penalties * variance, _LARGEST_EFFECT**-2))
-        x = sparse.hstack([sparse.csr_array(x), level_marks(levels) * level_scales], "csr")
-        scales = np.concatenate([scales, level_scales])
+    if penalised:
+        # scikit-learn has one penalty for all inputs, so each one's own is put into its scale.
+        ridge = fit_ridge(free, penalised, task.targets(_PENALTY_CLASSES)[rows], exactly=False)
+        own_scales = 1 / np.sqrt(np.maximum(ridge.penalties * ridge.variance, _LARGEST_EFFECT**-2))
+        x = sparse.hstack([sparse.csr_array(x), penalised.matrix @ sparse.diags_array(own_scales)], "csr")
+        scales = np.concatenate([scales, own_scales])
 
     theta = np.zeros((1 + x.shape[1], len(task.labels)))
-    present = np.unique(task.y)
-    theta[0] = _NEVER
+    present = np.unique(y)
+    theta[0] = NEVER
     theta[0, present] = 0
     if len(present) > 1 and x.shape[1]:
         # A fit that has not converged shows in the held-out scores, which say more than the warning would.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fit = LogisticRegression(max_iter=1000).fit(x, task.y)
+            fit = LogisticRegression(max_iter=100 if penalised else 1000).fit(x, y)
         # With two classes, scikit-learn gives only the second one's logit.
         fitted_classes = present[1:] if len(present) == 2 else present
         theta[:, fitted_classes] = np.vstack([fit.intercept_, (fit.coef_ * scales).T])

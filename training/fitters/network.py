@@ -13,12 +13,13 @@ from torch import Tensor, nn
 from rowcast.models.arrays import Floats
 from rowcast.models.errors import RecipeError
 from rowcast.models.parts import Part
+from rowcast.training.encoders.inputs import Sort
+from rowcast.training.encoders.scaler import Input, fit_scaler, knee_of, spread
 from rowcast.training.fitters.base import Fitted, Fitter, Losses, Task
-from rowcast.training.fitters.levels import fit_levels
-from rowcast.training.fitters.scaler import fit_scaler, spread
 from rowcast.training.fitters.teachers import GAUSSIAN_PROCESS_ROWS, add_taught_rows
 
 _LOSS_POINTS = 100
+_MARK_SCALE = 0.5  # Dividing a rare level's mark by its own tiny spread would make it outweigh every number.
 
 
 class _Defaults(NamedTuple):
@@ -91,8 +92,7 @@ class NetworkFitter(Fitter):
         noise = defaults.noise if self.noise is None else self.noise
         teachers = defaults.teachers if self.teachers is None else self.teachers
 
-        unscaled = [] if self.scale else [feature.name for feature in task.features]
-        encoder, x = fit_scaler(task, unscaled, self.unskew, fit_levels(task))
+        encoder, x = fit_scaler(task.inputs.numbers, self._inputs(task))
         generator = torch.Generator().manual_seed(task.seed)
         outputs = len(task.labels) if task.values is None else 1
         network = Ensemble([x.shape[1], *self.hidden, outputs], members, generator)
@@ -107,7 +107,18 @@ class NetworkFitter(Fitter):
         batches = _batches(x, targets, members, batch, noise, generator, task.device)
         losses = self._train(network.to(task.device), batches, steps)
         state = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-        return Fitted(Part(self.kind, state, parts={"encoder": encoder}), losses)
+        return Fitted(Part(self.kind, state, parts={"encoder": encoder, **task.inputs.parts}), losses)
+
+    def _inputs(self, task: Task) -> list[Input]:
+        fitted = task.inputs
+        scale = None if self.scale else 0
+        inputs = []
+        for source in fitted.of_sort(Sort.FEATURE):
+            knee = knee_of(fitted.numbers[source]) if self.scale and self.unskew else 0
+            inputs.append(Input(source, knee, scale=scale))
+        inputs += [Input(source, scale=scale) for source in fitted.of_sort(Sort.CALENDAR, Sort.TOPIC, Sort.MEAN)]
+        inputs += [Input(source, scale=_MARK_SCALE if self.scale else 0) for source in fitted.of_sort(Sort.MARK)]
+        return inputs or [Input(0, low=0, high=0)]
 
     def _targets(self, task: Task, network: Ensemble) -> Floats:
         """One-hot classes, or a column of values. If those are scaled, the network is told how to scale them back."""

@@ -8,8 +8,8 @@ from rowcast.models.arrays import Floats, Integers
 from rowcast.models.errors import RecipeError
 from rowcast.models.parts import Part
 from rowcast.models.record import Record
+from rowcast.training.encoders.scaler import spread
 from rowcast.training.fitters.base import Fitted, Fitter, Task
-from rowcast.training.fitters.scaler import spread
 
 
 class Rule(Record):
@@ -26,7 +26,7 @@ class RulesFitter(Fitter):
     def fit(self, task: Task) -> Fitted:
         if task.values is not None:
             raise RecipeError("A rule table predicts classes. For a number, make it the `classifier` of a formula.")
-        measured = [index for index, feature in enumerate(task.features) if not feature.type.is_coded]
+        measured = [index for index, feature in enumerate(task.features) if feature.type.is_measure]
         names = [task.features[index].name for index in measured]
         x = task.filled[:, measured]
         # With no feature to measure a distance by, the commonest class alone gets a centroid, and so always wins.

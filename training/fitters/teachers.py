@@ -14,9 +14,9 @@ from sklearn.linear_model import LogisticRegression
 
 from rowcast.models.arrays import Floats, Integers
 from rowcast.models.errors import RecipeError
+from rowcast.training.encoders.scaler import spread
 from rowcast.training.fitters.base import Task
 from rowcast.training.fitters.gaussian_process import GaussianProcess
-from rowcast.training.fitters.scaler import spread
 
 Labeller = Callable[[Floats], Floats]
 

@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rowcast.training.report import charts, comparison, features, strategies
+from rowcast.training.report import charts, comparison, effects, features, strategies
 from rowcast.training.train import Training
 
 
@@ -37,6 +37,7 @@ def render(training: Training) -> str:
             influence=influence.tolist(),
             ranked=np.argsort(-influence, kind="stable").tolist(),
             blanks=np.isnan(training.rows.x).sum(axis=0).tolist(),
+            effects=effects.effects(training.model, sample, influence),
             pairs=features.pair_plot(training, influence),
         )
 

@@ -15,6 +15,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
@@ -109,6 +110,16 @@ def loss_curve(losses: Sequence[tuple[int, float]]) -> str:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
+    return _svg(axes)
+
+
+def curve(x: Floats, y: Floats, up: str, is_dates: bool) -> str:
+    axes = _axes("", up)
+    axes.plot(x.astype("datetime64[s]") if is_dates else x, y, color=_BLUE, marker=".")
+    if is_dates:
+        locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     return _svg(axes)
 
 

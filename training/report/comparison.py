@@ -2,12 +2,14 @@
 
 import timeit
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from rowcast.models.arrays import Floats
 from rowcast.models.predictors.base import Outputs
 from rowcast.models.scores import log_loss, score
+from rowcast.models.tables.labelled import Labelled
 from rowcast.training.train import Training
 
 _TIMED_ROWS = 1000
@@ -82,9 +84,10 @@ def verdict(training: Training, yardstick: Yardstick) -> Verdict:
     )
 
 
-def cost(training: Training, strategy: str, sample: Floats) -> Cost:
-    def fastest(x: Floats, runs: int) -> float:
-        return min(timeit.repeat(lambda: training.model.predict(x, strategy), number=1, repeat=runs))
+def cost(training: Training, strategy: str, sample: Labelled) -> Cost:
+    def fastest(rows: Labelled, runs: int) -> float:
+        predict = partial(training.model.predict, rows.x, strategy, texts=rows.texts)
+        return min(timeit.repeat(predict, number=1, repeat=runs))
 
     batch = sample[np.arange(_TIMED_ROWS) % len(sample)]
     return Cost(training.fits[strategy].seconds, fastest(batch[:1], runs=30), fastest(batch, runs=3))

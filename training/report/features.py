@@ -8,11 +8,13 @@ from rowcast.models.arrays import Floats, Integers
 from rowcast.models.columns.column import Feature
 from rowcast.models.model import Model
 from rowcast.models.scores import predict_outputs
+from rowcast.models.tables.labelled import Labelled
 from rowcast.training.report import charts
 from rowcast.training.train import Training
 
 _SAMPLE_ROWS = 5000
 _SHUFFLED_ROWS = 10_000  # Over all features together.
+_FEWEST_SHUFFLED = 30
 _PAIRED = 4
 _BINS = 24
 _CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#777777")
@@ -30,25 +32,27 @@ class PairPlot:
     legend: Legend
 
 
-def sample(training: Training) -> Floats:
-    """Some rows in random order, as a predictor gets them."""
-    x = training.rows.x
-    chosen = np.random.default_rng(0).choice(len(x), min(len(x), _SAMPLE_ROWS), replace=False)
-    filled: Floats = training.model.fill(x[chosen])
-    return filled
+def sample(training: Training) -> Labelled:
+    """Some rows in random order."""
+    count = len(training.rows)
+    return training.rows[np.random.default_rng(0).choice(count, min(count, _SAMPLE_ROWS), replace=False)]
 
 
-def influence(model: Model, x: Floats) -> Floats:
+def influence(model: Model, sample: Labelled) -> Floats:
     """Each feature's share of how far the default strategy's answers move when one feature is shuffled."""
-    x = x[: max(30, _SHUFFLED_ROWS // x.shape[1])]
+    count = len(model.features)
+    rows = sample[: max(_FEWEST_SHUFFLED, _SHUFFLED_ROWS // count)]
     strategy = model.manifest.default_strategy
-    before = predict_outputs(model, x, strategy)
+    before = predict_outputs(model, rows.x, strategy, rows.texts)
     key = next(key for key in ("value", "probabilities", "class") if key in before)
-    moves = np.zeros(x.shape[1])
-    for index in range(len(moves)):
-        shuffled = x.copy()
-        shuffled[:, index] = np.roll(x[:, index], 1)
-        after = predict_outputs(model, shuffled, strategy)[key]
+    moves = np.zeros(count)
+    for index in range(count):
+        shuffled = rows[np.arange(len(rows))]
+        shuffled.x[:, index] = np.roll(rows.x[:, index], 1)
+        if shuffled.texts is not None and index in model.with_words:
+            position = model.with_words.index(index)
+            shuffled.texts[:, position] = np.roll(shuffled.texts[:, position], 1)
+        after = predict_outputs(model, shuffled.x, strategy, shuffled.texts)[key]
         changes = after != before[key] if key == "class" else np.abs(after - before[key])
         moves[index] = np.mean(changes)
     return moves / (moves.sum() or 1)
@@ -75,6 +79,7 @@ def pair_plot(training: Training, influence: Floats) -> PairPlot:
 
     # Quantities come first, since the order of categories along an axis means nothing.
     varied = [index for index, feature in enumerate(features) if feature.low < feature.high]
+    varied = [index for index in varied if features[index].type.is_measure or features[index].type.is_coded]
     ranked = sorted(varied, key=lambda index: (not features[index].type.is_quantity, -influence[index]))
     chosen = ranked[:_PAIRED]
     bins = {index: _bins(features[index], x[:, index]) for index in chosen}

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rowcast.models.arrays import Floats, Integers
+from rowcast.models.arrays import Integers
 from rowcast.models.predictors.base import Outputs
-from rowcast.models.predictors.descriptions import Equation, RuleTable, Weights
+from rowcast.models.predictors.descriptions import Equation, RuleTable, Shares, Weights
+from rowcast.models.tables.labelled import Labelled
 from rowcast.training.report import charts
 from rowcast.training.report.features import commonest
 from rowcast.training.train import Training
@@ -18,7 +19,7 @@ _WEIGHED_INPUTS = 15
 Card = dict[str, Any]  # The arguments of the template's macro of the same name.
 
 
-def describe(training: Training, name: str, sample: Floats) -> dict[str, Card]:
+def describe(training: Training, name: str, sample: Labelled) -> dict[str, Card]:
     """The cards that apply to a strategy: some follow from its outputs, and the rest from what it says of itself."""
     model = training.model
     outputs = training.outputs[name]
@@ -40,9 +41,11 @@ def describe(training: Training, name: str, sample: Floats) -> dict[str, Card]:
     if interval:
         cards["widths"] = {"knots": interval.knots, "half_widths": interval.half_widths}
 
-    for description in model.predictors[name].describe(sample):
+    for description in model.predictors[name].describe(model.prepared(sample.x, name, sample.texts)):
         if isinstance(description, Equation):
             cards["formula"] = {"terms": description.terms, "bases": description.bases}
+        elif isinstance(description, Shares):
+            cards["shares"] = {"weights": description.weights}
         elif isinstance(description, Weights):
             cards["weights"] = _weights(description, training.rows.classes, model.target.classes)
         elif isinstance(description, RuleTable) and held_out.classes is not None:

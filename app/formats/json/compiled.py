@@ -1,6 +1,7 @@
 """A decoder that msgspec compiles for one spelling of a model's features."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -14,7 +15,8 @@ _SCALAR = str | float | int | bool | None
 class CompiledDecoder:
     """Decodes rows that spell the features as `keys`. Given `others`, a row may hold no keys besides those.
 
-    `decode` takes a body to a row or a list of rows, or raises ValueError. `entries` takes a row to its entries.
+    `decode` takes a body to a row or a list of rows, or raises ValueError. `entries` takes a row to its entries,
+    and `texts` to its values that have words.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class CompiledDecoder:
                 continue
             is_omissible = key is None or (may_omit and feature.may_be_omitted)
             fields.append((name, _SCALAR, None) if is_omissible else (name, _SCALAR))
-            self._parsers.append((index, feature.type.parse))
+            self._parsers.append((index, feature.type.known_texts.get, feature.type.parse))
         for index, other in enumerate(others or (), len(features)):
             fields.append((f"f{index}", _SCALAR, None))
             rename[f"f{index}"] = other
@@ -50,10 +52,19 @@ class CompiledDecoder:
         self.decode = msgspec.json.Decoder(row | list[row]).decode
         self.entries = self._parsed if self._parsers or others else astuple
 
+        with_words = [f"f{index}" for index, feature in enumerate(features) if feature.type.has_words]
+        self.texts: Callable[[Any], Sequence[object]]
+        if len(with_words) > 1:
+            self.texts = attrgetter(*with_words)  # It is quicker, but for one name it gives no tuple.
+        else:
+            self.texts = lambda row: [getattr(row, name) for name in with_words]
+
     def _parsed(self, row: msgspec.Struct) -> Any:
         values = list(astuple(row)[: self._width])
-        for index, parse in self._parsers:
-            values[index] = parse(values[index])
+        for index, look_up, parse in self._parsers:
+            value = values[index]
+            entry = look_up(value)
+            values[index] = parse(value) if entry is None else entry
         return values
 
 

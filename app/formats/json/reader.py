@@ -7,7 +7,7 @@ import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, starmap
+from itertools import chain, islice, starmap
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ class JsonReader:
     def __init__(self, model: Model, keep: tuple[str, ...], max_rows: int) -> None:
         self._model = model
         self._keep = keep
+        self._with_words = model.with_words
         self._max_rows = max_rows
         self._pack = struct.Struct(f"{len(model.features)}d").pack
         self._omissible = {index for index, feature in enumerate(model.features) if feature.may_be_omitted}
@@ -56,11 +57,14 @@ class JsonReader:
             except (ValueError, RecursionError):
                 continue
             if type(parsed) is not list:
+                if self._with_words:
+                    return Rows(self._pack(*decoder.entries(parsed)), 1, True, texts=decoder.texts(parsed))
                 return Rows(self._pack(*decoder.entries(parsed)), 1, True)
             if len(parsed) > self._max_rows:
                 raise too_many_rows(self._max_rows)
             packed = starmap(self._pack, map(decoder.entries, parsed))
-            return Rows(b"".join(packed), len(parsed))
+            texts = [*chain.from_iterable(map(decoder.texts, parsed))] if self._with_words else None
+            return Rows(b"".join(packed), len(parsed), texts=texts)
         return self.read_leniently(body)
 
     def read_leniently(self, body: bytes) -> Rows:
@@ -69,6 +73,7 @@ class JsonReader:
         single = not body.lstrip().startswith(b"[")
         is_long = len(body) > SLICE_BYTES
         kept: dict[str, list[object]] = {name: [] for name in self._keep}
+        texts: list[object] = []
         blocks: list[bytes] = []
         problems: list[Problem] = []
         count = 0
@@ -78,7 +83,7 @@ class JsonReader:
             rows = [parsed] if single else parsed
             if count + len(rows) > self._max_rows:
                 raise too_many_rows(self._max_rows)
-            block, faults = self._read_slice(rows, kept)
+            block, faults = self._read_slice(rows, kept, texts)
             # The model checks values later. They are checked now only to be listed with other faults, or to cut
             # a long body short.
             if faults or is_long:
@@ -91,10 +96,12 @@ class JsonReader:
             count += len(rows)
         if problems:
             raise InvalidInputError(problems)
-        return Rows(b"".join(blocks), count, single, kept)
+        return Rows(b"".join(blocks), count, single, kept, texts=texts)
 
-    def _read_slice(self, rows: list[Any], kept: dict[str, list[object]]) -> tuple[bytes, list[Problem]]:
-        """The rows' entries, and what is wrong with their keys. Their kept cells are added to `kept`."""
+    def _read_slice(
+        self, rows: list[Any], kept: dict[str, list[object]], texts: list[object]
+    ) -> tuple[bytes, list[Problem]]:
+        """The rows' entries, and what is wrong with their keys. It adds to `kept` and to `texts`."""
         parsers = [feature.type.parse for feature in self._model.features]
         packed: list[bytes] = []
         problems: list[Problem] = []
@@ -108,6 +115,7 @@ class JsonReader:
                 continue
             entries = [parse(row.get(key)) for parse, key in zip(parsers, keys, strict=False)]
             packed.append(self._pack(*entries))
+            texts += [row.get(keys[feature]) for feature in self._with_words]
             for cells, key in zip(kept.values(), keys[len(parsers) :], strict=True):
                 cells.append(_as_cell(row[key]))
         return b"".join(packed), problems

@@ -1,6 +1,6 @@
 """Reads an Open Inference Protocol request, with the binary tensor extension, as a matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -35,6 +35,7 @@ class TensorReader:
             raise InvalidInputError("The inputs' shapes declare more values than the body holds.")
 
         x = np.empty((count, len(features)))
+        values_as_sent = np.full(x.shape, None) if self._model.with_words else None
         for index, tensor in enumerate(request.inputs):
             raw = None
             if tensor.parameters and tensor.parameters.binary_data_size is not None:
@@ -45,11 +46,19 @@ class TensorReader:
                 raw = view[start:position]
             if columns := layout.get(index):
                 entries = x[:, columns].reshape(-1, copy=False)
-                _fill(entries, read_values(tensor, raw), features[columns])
+                pieces: Iterable[Values] = read_values(tensor, raw)
+                if values_as_sent is not None and any(feature.type.has_words for feature in features[columns]):
+                    pieces = list(pieces)
+                    sent = [
+                        value for piece in pieces for value in (piece if isinstance(piece, list) else piece.tolist())
+                    ]
+                    values_as_sent[:, columns] = np.array(sent, object).reshape(x[:, columns].shape)
+                _fill(entries, pieces, features[columns])
         if position != len(body):
             raise InvalidInputError("The body has bytes that no input's binary_data_size accounts for.")
         request.inputs = []  # They refer to the body, which can now be freed.
-        return Rows(x, count, options=options(request.parameters), request=request)
+        texts = None if values_as_sent is None else values_as_sent[:, self._model.with_words]
+        return Rows(x, count, options=options(request.parameters), request=request, texts=texts)
 
     def _layout(self, inputs: list[Input]) -> tuple[int, Layout]:
         """The number of rows, and where the features are: in one matrix, or each in a tensor of its name."""
@@ -74,7 +83,7 @@ class TensorReader:
         return count, layout
 
 
-def _fill(entries: Floats, pieces: Iterator[Values], features: tuple[Feature, ...]) -> None:
+def _fill(entries: Floats, pieces: Iterable[Values], features: tuple[Feature, ...]) -> None:
     """Turns a tensor's values into `entries`, which run row after row. `features` are the tensor's columns."""
     width = len(features)
     start = 0
@@ -90,7 +99,7 @@ def _fill(entries: Floats, pieces: Iterator[Values], features: tuple[Feature, ..
             own = slice((index - start) % width, None, width)
             if isinstance(values, list):
                 block[own] = list(map(cache(feature.type.parse), values[own]))
-            elif values.dtype.kind in "iu" and feature.type.is_coded:
+            elif values.dtype.kind in "iu" and not feature.type.is_measure:
                 # As floats, long codes would lose their last digits.
                 block[own] = list(map(cache(feature.type.parse), values[own].tolist()))
             else:

@@ -29,6 +29,7 @@ class FeatureInfo(BaseModel):
     binary: bool
     decimal: str
     thousands: str
+    format: str
     allowed: str
     above: float | None
     minimum: float | None

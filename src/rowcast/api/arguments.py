@@ -54,7 +54,7 @@ def as_names(names: Names) -> tuple[str, ...]:
 
 
 def as_assignments(markers: Markers) -> tuple[str, ...]:
-    """As `--missing` takes them. In a mapping, a column may have one marker, a list of them, or None."""
+    """As `--missing` and `--date` take them. In a mapping, a column may have one value, a list of them, or None."""
     if not isinstance(markers, Mapping):
         return as_names(markers)
     assignments = []

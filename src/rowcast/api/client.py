@@ -181,12 +181,15 @@ def _as_feature(described: dict[str, Any]) -> Feature:
 
 
 def _features_of(block: Block, matcher: Matcher) -> pl.DataFrame:
-    """Numbers as they have been read, and categories as they came, so that the server learns an unseen one's name."""
+    """Numbers and dates as they have been read, and categories and texts as they came."""
     columns = {}
     for index, (feature, cells) in enumerate(zip(matcher.columns, block.table.find(matcher), strict=True)):
         if feature.percent:
             columns[feature.name] = pl.Series(map(_as_percentage, block.x[:, index].tolist()), dtype=pl.String)
-        elif not feature.type.is_coded:
+        elif feature.type.is_moment:
+            milliseconds = pl.Series((block.x[:, index] * 1000).round(), nan_to_null=True)
+            columns[feature.name] = milliseconds.cast(pl.Int64).cast(pl.Datetime("ms"))
+        elif feature.type.is_measure:
             columns[feature.name] = pl.Series(np.ascontiguousarray(block.x[:, index]), nan_to_null=True)
         elif cells.dtype.is_numeric():
             columns[feature.name] = cells

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -79,13 +80,17 @@ def _from_pandas(cells: Any) -> pl.Series:
     """polars' own conversion needs pyarrow, which pandas does not, and fails on a column of mixed types."""
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
         return pl.Series(cells.to_numpy())
+    if cells.dtype.kind == "M":
+        # Without its zone, a time is the wall clock's. polars takes numpy's times to the millisecond and finer.
+        times = cells.dt.tz_localize(None) if hasattr(cells.dtype, "tz") else cells
+        return pl.Series(times.to_numpy("datetime64[ms]", na_value=np.datetime64("NaT")))
     if cells.dtype.kind == "f":
         return pl.Series(cells.to_numpy(np.float64, na_value=np.nan))
 
     codes, distinct = cells.factorize()
     values = [value.item() if isinstance(value, np.generic) else value for value in distinct.tolist()]
-    if len(set(map(type, values))) > 1:
-        # Mixed cells become the texts that a file would hold.
+    if len(set(map(type, values))) > 1 or any(isinstance(value, datetime) for value in values[:1]):
+        # Mixed cells become the texts that a file would hold. So do times, which may each have a zone of their own.
         values = [str(value).lower() if isinstance(value, bool) else str(value) for value in values]
     # Every kind of blank has the code -1, and so picks the null that is put in front.
     return pl.Series([None, *values])[pl.Series((codes + 1).astype(np.uint32))]

@@ -1,7 +1,7 @@
 """The commands as functions. Each takes `store`, by default ROWCAST_STORE or `./artifacts`, and prints nothing."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Unpack, overload
 
 import polars as pl
@@ -37,6 +37,8 @@ def train(
     drop: Names = (),
     category: Names = (),
     number: Names = (),
+    text: Names = (),
+    date: Names | Mapping[str, str] = (),
     missing: Markers = (),
     task: Literal["regression", "classification"] | None = None,
     keep_rows: bool = False,
@@ -57,6 +59,8 @@ def train(
         drop: Columns to leave out.
         category: Columns to treat as categories.
         number: Columns to treat as numbers.
+        text: Columns to treat as free text.
+        date: Columns to treat as dates, which may come with their formats, as in `{"sold": "%d/%m/%Y"}`.
         missing: The values that stand for a blank, as in `{"temp": -999}`. None says that a column has none.
         task: By default, a target of text or of two values means classification.
         keep_rows: Whether rows that look like totals or notes are data.
@@ -80,6 +84,8 @@ def train(
         drop=as_names(drop),
         category=as_names(category),
         number=as_names(number),
+        text=as_names(text),
+        date=as_assignments(date),
         missing=as_assignments(missing),
         task=task,
         keep_rows=keep_rows,

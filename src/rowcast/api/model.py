@@ -12,7 +12,7 @@ from narwhals.stable.v2.typing import IntoDataFrameT
 from rowcast.api.arguments import FileKeywords, FilePath, Names, as_names
 from rowcast.api.rows import Prediction, Row, from_json, to_json, with_row_numbers
 from rowcast.api.tables import predict_table
-from rowcast.app.formats.base import stack
+from rowcast.app.formats.base import stack, stack_texts
 from rowcast.app.formats.json.reader import JsonReader
 from rowcast.app.formats.json.writer import JsonWriter
 from rowcast.models.errors import InvalidInputError, naming_file_errors
@@ -115,7 +115,8 @@ class Model:
         reader = JsonReader(self._loaded, keep, max_rows=sys.maxsize) if keep else self._reader
         try:
             rows = reader.read(to_json(given))
-            answer = self._loaded.predict(stack([rows], len(self._loaded.names)), strategy, explain)
+            x = stack([rows], len(self._loaded.names))
+            answer = self._loaded.predict(x, strategy, explain, stack_texts([rows], len(self._loaded.with_words)))
         except InvalidInputError as error:
             if isinstance(given, Mapping):
                 raise

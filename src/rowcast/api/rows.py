@@ -45,6 +45,8 @@ def _plain_row(row: object) -> object:
 
 def _plain_value(value: object) -> object:
     """numpy's scalars as Python's, and each library's blank as None."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")  # In nanoseconds it would become a number.
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

@@ -70,7 +70,7 @@ def evaluate(
         unusual.add(rows.x)
         counts += [f"Version {model.version}: {note}" if len(models) > 1 else note for note in unusual.notes()]
         for strategy in model.predictors:
-            scores = score(predict_outputs(model, rows.x, strategy), rows.values, rows.classes)
+            scores = score(predict_outputs(model, rows.x, strategy, rows.texts), rows.values, rows.classes)
             results.append(Result(model.version, strategy, scores, len(rows), live=model.version == live))
     return Evaluation(max(result.rows for result in results), results, notes + counts)
 

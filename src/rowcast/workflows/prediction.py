@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from rowcast.models.answer import flatten
-from rowcast.models.arrays import Floats
+from rowcast.models.arrays import Floats, Texts
 from rowcast.models.columns.names import beside
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem, RefusedError
 from rowcast.models.model import Model
@@ -29,6 +29,7 @@ class Block:
 
     table: Table
     x: Floats
+    texts: Texts | None
     kept: dict[str, pl.Series]  # The columns to carry into the answer.
 
 
@@ -49,7 +50,7 @@ def checked_blocks(tables: Iterable[Table], reader: MatrixReader, keep: Sequence
         if len(problems) >= MAX_PROBLEMS:
             break
         if not problems:
-            yield Block(table, decoded.x, kept)
+            yield Block(table, decoded.x, decoded.texts, kept)
     if problems:
         raise BadRowsError(problems)
 
@@ -65,11 +66,12 @@ def sifted_blocks(
         decoded = reader.read(table)
         reject(_rejected(table, decoded))
         good = table.where(decoded.good)
-        yield Block(good, decoded.x[decoded.good], kept_columns(good, find_keep(good.header, keep)))
+        texts = None if decoded.texts is None else decoded.texts[decoded.good]
+        yield Block(good, decoded.x[decoded.good], texts, kept_columns(good, find_keep(good.header, keep)))
 
 
 def predict_block(model: Model, block: Block, strategy: str, explain: bool) -> pl.DataFrame:
-    return to_frame(flatten(model.predict(block.x, strategy, explain)))
+    return to_frame(flatten(model.predict(block.x, strategy, explain, block.texts)))
 
 
 def find_keep(header: Sequence[str], keep: Sequence[str]) -> dict[str, int]:

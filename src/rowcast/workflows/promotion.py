@@ -1,18 +1,26 @@
 """Makes a version live, unless that would break today's callers."""
 
 from rowcast.models.errors import DamagedVersionError, RefusedError
-from rowcast.models.store.compatibility import breaking_changes
+from rowcast.models.store.compatibility import breaking_changes, lost_offers
 from rowcast.models.store.store import Store
 from rowcast.workflows.locations import command
 
 
-def promote(store: Store, name: str, version: int, force: bool = False) -> None:
-    """`force` lets a version go live even if it would break callers, but never if it is damaged."""
+def promote(store: Store, name: str, version: int, force: bool = False) -> list[str]:
+    """`force` lets a version go live even if it would break callers, but never if it is damaged.
+
+    Returns:
+        What callers lose by a return to a version that was live before. That does not stop a rollback.
+    """
     candidate = store.manifest(name, version)
     try:
-        changes = breaking_changes(store.manifest(name), candidate)
+        live = store.manifest(name)
     except DamagedVersionError:
-        changes = []  # Promotion is the way out of a damaged live version.
+        live = candidate  # Promotion is the way out of a damaged live version.
+    changes = breaking_changes(live, candidate)
+    lost = lost_offers(live, candidate)
+    if not store.was_live(name, version):
+        changes += lost
     if changes and not force:
         anyway = command(store.root, f"promote {name} {version} --force")
         raise RefusedError(
@@ -20,3 +28,4 @@ def promote(store: Store, name: str, version: int, force: bool = False) -> None:
             f"To make it live anyway: {anyway}"
         )
     store.promote(name, version)
+    return lost

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 from rowcast.models.columns.column import Column
@@ -27,7 +27,7 @@ def read_inputs(store: Store, name: str, options: Options) -> tuple[Recipe, Data
         table = read_whole(source, Matcher([Column(name=options.target)]), options.file)
         with _naming_the_table(source, options):
             table, notes = data_rows(table, options.keep_rows)
-        choices = Choices(options.target, options.drop, options.category, options.number, options.missing, options.task)
+        choices = Choices(**{field.name: getattr(options, field.name) for field in fields(Choices)})
         recipe = _with_options(infer_recipe(name, table, choices), options)
     else:
         recipe = _find_recipe(store, name, options)

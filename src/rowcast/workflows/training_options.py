@@ -17,6 +17,8 @@ class Options:
     drop: Sequence[str]
     category: Sequence[str]
     number: Sequence[str]
+    text: Sequence[str]
+    date: Sequence[str]
     missing: Sequence[str]
     task: str | None
     keep_rows: bool
@@ -29,10 +31,11 @@ class Options:
         has_data = self.data is not None
         if has_data and len(names) != 1:
             raise RefusedError("--data needs one model's name: rowcast train NAME --data FILE [--target COL]")
-        shapes_a_recipe = self.drop or self.category or self.number or self.missing or self.task
+        shapes_a_recipe = any((self.drop, self.category, self.number, self.text, self.date, self.missing, self.task))
         if (self.target and not has_data) or (shapes_a_recipe and not self.target):
             raise RefusedError(
-                "--target needs --data FILE; and --drop, --category, --number, --missing and --task need both."
+                "--target needs --data FILE; and --drop, --category, --number, --text, --date, --missing and --task "
+                "need both."
             )
         if self.task not in (None, "regression", "classification"):
             raise RefusedError(f"There is no task {self.task!r}. Use regression or classification.")

@@ -120,7 +120,7 @@ def test_spellings_of_yes_are_one_class_also_in_evaluate(train, run):
 def test_a_marker_is_named_and_can_be_overruled(train, effects_of, workplace):
     rows = table({-999: -999, **{step: step for step in STEPS}})
     assert "-999 in x. If that is a true value, use --missing COL=none." in train(rows)
-    assert "-999" not in train(rows, "--missing", "x=none", "--promote", "--force")
+    assert "Taken for a blank" not in train(rows, "--missing", "x=none", "--promote", "--force")
     assert effects_of(-999, -500) == pytest.approx([-999, -500], abs=5)
 
     rows[3]["rent"] = "tbc"
@@ -171,3 +171,10 @@ def test_a_guessed_code_page_is_shown_in_the_terminal_alone(run, workplace):
     assert "Windows-1252" in said and "--encoding" in said and "Îìñê" in said
     manifest = (workplace / "artifacts/m/1/manifest.json").read_text("utf-8")
     assert "Windows-1252" in manifest and "Such as" not in manifest
+
+
+def test_a_table_past_the_limit_is_refused_at_once(run, monkeypatch):
+    write("flats.csv", table({"a": 0, "b": 100}, count=3000))
+    monkeypatch.setattr("rowcast.models.tables.text.BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr("rowcast.models.tables.files.MAX_CELLS", 2000)
+    assert "the limit is 2,000 cells" in run("train", "m", "--data", "flats.csv", "--target", "rent", ok=False).stderr

@@ -96,3 +96,15 @@ def test_the_program_tells_its_own_version(run):
         run("--version").stdout
         == f"rowcast {tomllib.loads((ROOT / 'pyproject.toml').read_text())['project']['version']}\n"
     )
+
+
+def test_a_return_to_a_version_that_was_live_only_reports_a_lost_strategy(run, workplace, flats):
+    run("train", "rent", "--data", flats, "--target", "Rent")
+    recipe = workplace / "artifacts/rent/recipe-1.toml"
+    both = recipe.read_text("utf-8")
+    recipe.write_text(both.partition("[strategies.nn]")[0].replace("fill_blanks = true", ""), "utf-8")
+    run("train", recipe)
+    assert "it lacks the strategy nn" in run("promote", "rent", 2, ok=False).stderr
+    run("promote", "rent", 2, "--force")
+    run("promote", "rent", 1)
+    assert "it lacks the strategy nn; it refuses blanks in area" in run("promote", "rent", 2).stderr

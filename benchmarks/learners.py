@@ -1,0 +1,94 @@
+"""rowcast's default model beside four untuned learners, on a folder of tables.
+
+The folder has NAME.csv for each key of its tables.json, such as {"houses": {"target": "price"}}. Every fifth row is
+held out, or with "test": "last fifth" the last fifth. A table with "in_means": false is shown but not averaged.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import numpy as np
+
+import rowcast
+from benchmarks import markdown, stores, venvs
+from benchmarks.processes import Command, run, timed
+from benchmarks.tables import split
+from rowcast.models.store.store import Store
+from rowcast.models.tables.files import read_whole
+from rowcast.models.tables.labelled import expected_columns, read_labelled
+
+
+@dataclass(frozen=True)
+class Result:
+    """Losses are RMSE or log loss."""
+
+    name: str
+    strategy: str
+    loss: float
+    peers: dict[str, float]
+    seconds: float
+    coverage: float | None
+
+    @property
+    def over_catboost(self) -> float:
+        return self.loss / self.peers["CatBoost"]
+
+    @property
+    def over_best(self) -> float:
+        return self.loss / min(self.peers.values())
+
+
+def compare(table: Path, target: str, last_fifth: bool) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        train, test = split(table, Path(scratch), last_fifth)
+        store = Path(scratch, "store")
+        seconds = timed([stores.ROWCAST, "train", "m", "--data", train, "--target", target, "--store", store])
+        default = rowcast.evaluate("m", test, store=store).results[0]
+        classify = "log_loss" in default.scores
+        command: Command = [venvs.python("learners"), venvs.PEERS / "learners.py", train, test, target]
+        peers = json.loads(run([*command, "classes" if classify else "numbers"]))
+        loss = default.scores["log_loss" if classify else "rmse"]
+        return Result(table.stem, default.strategy, loss, peers, seconds, None if classify else _coverage(store, test))
+
+
+def _coverage(store: Path, test: Path) -> float:
+    model = Store(store).load("m")
+    rows = read_labelled(read_whole(test, expected_columns(model.features, model.target)), model.features, model.target)
+    answer = model.predict(rows.x, model.strategy(None), texts=rows.texts)
+    low, high = (np.asarray(answer[f"{model.target_field}_{end}"]) for end in ("low", "high"))
+    return float(((low <= rows.values) & (rows.values <= high)).mean())
+
+
+def _cells(result: Result) -> list[str]:
+    losses = [f"{loss:,.0f}" if loss >= 1000 else f"{loss:.4g}" for loss in (result.loss, *result.peers.values())]
+    coverage = "" if result.coverage is None else f"{result.coverage:.0%}"
+    ratios = [f"{result.over_catboost:.2f}", f"{result.over_best:.2f}"]
+    return [result.name, result.strategy, *losses, *ratios, coverage, f"{result.seconds:.0f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.learners", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    listed = json.loads((folder / "tables.json").read_text("utf-8"))
+    results = []
+    for name, about in listed.items():
+        print(name, file=sys.stderr)
+        results.append(compare(folder / f"{name}.csv", about["target"], about.get("test") == "last fifth"))
+
+    header = ["Table", "Default", "rowcast", *results[0].peers, "Over CatBoost", "Over the best", "Covered", "Seconds"]
+    print(markdown.table(header, [_cells(result) for result in results]))
+    averaged = [result for result in results if listed[result.name].get("in_means", True)]
+    print(f"\nOver CatBoost, geometric mean: {geometric_mean(result.over_catboost for result in averaged):.3f}")
+    print(f"Over each table's best peer: {geometric_mean(result.over_best for result in averaged):.3f}")
+    print(f"The worst table, over its best peer: {max(result.over_best for result in averaged):.3f}")
+    print(f"Median seconds to train: {median(result.seconds for result in results):.1f}")
+
+
+if __name__ == "__main__":
+    main()

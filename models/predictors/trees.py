@@ -1,0 +1,52 @@
+"""Boosted oblivious trees, run from arrays."""
+
+import numpy as np
+
+from rowcast.models.device import Array
+from rowcast.models.encoders.inputs import Encoded
+from rowcast.models.parts import Part
+from rowcast.models.predictors.base import Context
+from rowcast.models.predictors.scorer import Scorer
+
+_COST_PER_LEAF = 60  # A lookup takes as long as this many multiply-adds of a matrix product.
+
+
+class Trees(Scorer):
+    """An oblivious tree asks all rows the same question at each depth, so its answers are the bits of a leaf's index.
+
+    Its arrays are:
+        source, border: For each different question, the number that it asks about, and what that must exceed.
+        questions: (depth, trees), from the question that gives the highest bit.
+        leaves: (trees, 2 ** depth, sums)
+        mixing: (outputs, sums), and `intercept` (outputs), which turn the sums over all trees into scores.
+    """
+
+    def __init__(self, part: Part, context: Context) -> None:
+        super().__init__(part, context)
+        arrays = part.arrays
+        put = context.device.put
+        trees, leaves, sums = arrays["leaves"].shape
+        self._source = put(arrays["source"])
+        self._border = put(arrays["border"][:, None])
+        self._questions = [put(questions) for questions in arrays["questions"]]
+        self._first_leaf = put(leaves * np.arange(trees)[:, None])
+        self._leaves = [put(arrays["leaves"][:, :, index].astype(np.float64).ravel()) for index in range(sums)]
+        self._mixing = put(arrays["mixing"])
+        self._intercept = put(arrays["intercept"][:, None])
+        self.cost = _COST_PER_LEAF * trees * (sums + 1)
+        self.width = max(self._inputs.width, len(arrays["source"]), trees)
+
+    def scores(self, encoded: Encoded) -> Array:
+        xp = self._xp
+        # The library that grew the trees compares in float32.
+        numbers = xp.astype(encoded.numbers, xp.float32)
+        answers = xp.astype(xp.take(numbers, self._source, axis=0) > self._border, xp.uint8)  # (questions, rows)
+        highest, *others = self._questions
+        index = xp.take(answers, highest, axis=0)  # (trees, rows)
+        for questions in others:
+            index += index
+            index += xp.take(answers, questions, axis=0)
+        leaf = xp.astype(index, xp.int64)
+        leaf += self._first_leaf
+        sums = xp.stack([xp.sum(leaves[leaf], axis=0) for leaves in self._leaves])
+        return self._mixing @ sums + self._intercept

@@ -1,0 +1,1 @@
+"""Fits the encoders of `rowcast.models.encoders`, each in the module of the same name."""

@@ -1,0 +1,117 @@
+"""Trains small networks on numbers that are cut into stretches. Each stops early, by held rows of its own."""
+
+import copy
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from rowcast.models.parts import Part
+from rowcast.training.encoders.inputs import FittedInputs, Sort
+from rowcast.training.encoders.scaler import Input, fit_scaler, spread, stretches
+from rowcast.training.fitters.base import Fitted, Fitter, Losses, Task
+from rowcast.training.fitters.network import Ensemble
+
+_MOST_CELLS = 20_000_000
+_HELD_SHARE = 8  # Each member holds out one row in so many.
+_MOST_HELD_ROWS = 2000
+_MANY_ROWS = 20_000
+_LOOK_EVERY = 25  # Steps between looks at the held rows.
+_PATIENCE = 12  # Looks.
+_AVERAGED_STEPS = 100
+_AVERAGE_EVERY = 5
+
+
+class BentNetworkFitter(Fitter):
+    kind: Literal["bent-network"]
+    hidden: tuple[PositiveInt, ...] = (32, 32)
+    members: PositiveInt = 5
+    bends: PositiveInt = 12
+    steps: PositiveInt = 2500  # The most, for a table of up to 20,000 rows. A larger one gets twice as many.
+    rate: PositiveFloat = 0.01
+    decay: NonNegativeFloat = 0.1
+    noise: NonNegativeFloat = 0.05
+
+    def fit(self, task: Task) -> Fitted:
+        inputs = self._inputs(task.inputs)
+        rows = task.some_rows(_MOST_CELLS // len(inputs))
+        encoder, x = fit_scaler(task.inputs.numbers[:, rows], inputs)
+        generator = torch.Generator().manual_seed(task.seed)
+        outputs = len(task.labels) if task.values is None else 1
+        network = Ensemble([x.shape[1], *self.hidden, outputs], self.members, generator)
+
+        y = task.y[rows]
+        if task.values is None:
+            targets = torch.tensor(y)
+        else:
+            network.target_mean.fill_(y.mean())
+            network.target_scale.fill_(float(spread(y)))
+            targets = torch.tensor((y - y.mean()) / spread(y), dtype=torch.float32)
+        examples = torch.tensor(np.ascontiguousarray(x, np.float32)).to(task.device)
+        best, losses = self._train(network.to(task.device), examples, targets.to(task.device), generator)
+        state = {name: tensor.cpu().numpy() for name, tensor in best.state_dict().items()}
+        return Fitted(Part(self.kind, state, parts={"encoder": encoder, **task.inputs.parts}), losses)
+
+    def _inputs(self, fitted: FittedInputs) -> list[Input]:
+        inputs = list(stretches(fitted.numbers, fitted.of_sort(Sort.FEATURE, Sort.CALENDAR), self.bends))
+        inputs += [Input(source, scale=1) for source in fitted.of_sort(Sort.MARK)]
+        for source in fitted.of_sort(Sort.MEAN, Sort.TOPIC):
+            inputs.append(Input(source, scale=2 * float(spread(fitted.numbers[source]))))
+        return inputs or [Input(0, low=0, high=0)]
+
+    def _train(self, network: Ensemble, x: Tensor, y: Tensor, generator: torch.Generator) -> tuple[Ensemble, Losses]:
+        """Each member is kept as the mean of its weights over some steps, from when that did best on its held rows."""
+        held_count = max(1, min(len(x) // _HELD_SHARE, _MOST_HELD_ROWS))
+        order = torch.randperm(len(x), generator=generator)
+        # Members hold out different rows, so that together they learn from all.
+        orders = torch.stack([order.roll(-member * held_count) for member in range(self.members)]).to(x.device)
+        held = orders[:, :held_count]
+        kept = orders[:, held_count:] if len(x) > 1 else held
+        growth = 2 if len(x) > _MANY_ROWS else 1
+        batch = 128 * growth**2
+
+        averaged = copy.deepcopy(network)
+        best = copy.deepcopy(network)
+        best_losses = torch.full((self.members,), torch.inf, device=x.device)
+        optimizer = torch.optim.AdamW(network.parameters(), self.rate, weight_decay=self.decay, fused=True)
+        losses: Losses = []
+        last_gain = 0
+        for step in range(1, growth * self.steps + 1):
+            # Random numbers are drawn on the CPU, so that any device sees the same.
+            rows = kept[:, torch.randint(kept.shape[1], (batch,), generator=generator).to(x.device)]
+            jitter = self.noise * torch.randn(batch, x.shape[1], generator=generator).to(x.device)
+            loss = _losses(network, x[rows] + jitter, y[rows]).sum()
+            optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            optimizer.step()
+            if step % _AVERAGE_EVERY == 0:
+                recent_steps = min(_AVERAGED_STEPS, (step + _AVERAGE_EVERY) / 2)
+                _move(averaged, network, torch.tensor(_AVERAGE_EVERY / recent_steps))
+            if step % _LOOK_EVERY == 0 or step == self.steps:
+                with torch.no_grad():
+                    held_losses = _losses(averaged, x[held], y[held])
+                is_better = held_losses < best_losses
+                _move(best, averaged, is_better.float()[:, None, None])
+                if (held_losses < 0.998 * best_losses).any():
+                    last_gain = step
+                best_losses = torch.minimum(best_losses, held_losses)
+                losses.append((step, loss.item() / self.members))
+                if step - last_gain >= growth * _PATIENCE * _LOOK_EVERY:
+                    break
+        return best, losses
+
+
+def _losses(network: Ensemble, x: Tensor, y: Tensor) -> Tensor:
+    """Each member's, on its own (members, rows, inputs)."""
+    scores = network.each(x)
+    if y.is_floating_point():
+        return (scores[:, :, 0] - y).square().mean(dim=1)
+    return nn.functional.cross_entropy(scores.transpose(1, 2), y, reduction="none").mean(dim=1)
+
+
+def _move(network: Ensemble, towards: Ensemble, share: Tensor) -> None:
+    with torch.no_grad():
+        for own, other in zip(network.parameters(), towards.parameters(), strict=True):
+            own.lerp_(other, share.to(own.device))
