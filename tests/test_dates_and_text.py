@@ -17,6 +17,7 @@ from tests.app.formats.bodies import ARROW, CSV, JSON, PARQUET, as_arrow, as_csv
 from tests.processes import serving
 
 THINGS = {"sofa": 600, "lamp": 30, "wardrobe": 350, "chair": 80}
+LOOKS = ["oak", "red", "old"]
 TRADES = {"Joinery": 0, "Antiques": 150}
 FIRST_DAY = datetime.date(2023, 1, 1)
 
@@ -31,7 +32,7 @@ def made_up(seed, count, days=range(365), owners=30):
     return [
         {
             "sold": FIRST_DAY + datetime.timedelta(chance.choice(days)),
-            "title": f"{chance.choice(['oak', 'red', 'old'])} {chance.choice(list(THINGS))} no. {chance.getrandbits(16)}",
+            "title": f"{chance.choice(LOOKS)} {chance.choice(list(THINGS))} no. {chance.getrandbits(16)}",
             "shop": f"Owner{chance.randrange(owners)} {chance.choice(list(TRADES))}",
         }
         for _ in range(count)

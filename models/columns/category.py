@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _WHOLE_WITH_DECIMALS = re.compile(r"^(-?\d+)\.0+$")
 _PADDED_NUMBER = re.compile(r"0*([0-9]+)|0*([0-9]+\.[0-9]+?)0*")
 _DEFUSED_FORMULA = re.compile(r"^'(?=[=+@-])")
+_STRAIGHTENED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _LARGEST_EXACT_FLOAT = 2**53
 _MOST_DIGITS = 100
 
@@ -50,10 +51,10 @@ def category_key(text: str) -> str:
 
 
 def near_key(key: str) -> str:
-    """A key without its case, spaces, width and padding zeros, or the apostrophe that keeps a CSV cell text."""
+    """A key without its case, spaces, width, curls and padding zeros, or the apostrophe that keeps a cell text."""
     if len(key) > LONGEST_VALUE:
         return key
-    folded = "".join(unicodedata.normalize("NFKC", key).casefold().split())
+    folded = "".join(unicodedata.normalize("NFKC", key).casefold().translate(_STRAIGHTENED).split())
     if number := _PADDED_NUMBER.fullmatch(folded):
         return number[1] or number[2]
     return _DEFUSED_FORMULA.sub("", folded)

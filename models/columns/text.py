@@ -1,5 +1,6 @@
 """Columns of free text."""
 
+import unicodedata
 from decimal import Decimal
 from typing import Any
 
@@ -12,6 +13,7 @@ from rowcast.models.columns.spellings import BLANK_MARKS, UNCALCULATED
 
 MAX_CHARACTERS = 100_000
 _LONGEST_BLANK = 20
+_LONGEST_COMPOSED = 2000  # Composing can take quadratic time.
 _NO_TEXTS = frozenset({*BLANK_MARKS, "na", "nan", "none"})
 
 
@@ -29,6 +31,8 @@ class Text(ColumnType):
                 return BLANK
             if text == UNCALCULATED:
                 return faults.UNCALCULATED_FORMULA
+        if len(text) <= _LONGEST_COMPOSED and not text.isascii():
+            text = unicodedata.normalize("NFC", text)  # An accent counts alike however it is written.
         return float(len(text)) if len(text) <= MAX_CHARACTERS else INVALID
 
     def parse_number(self, number: float | Decimal) -> float:

@@ -104,11 +104,14 @@ class Inputs:
         return Encoded(xp.concat(numbers), levels, x.T[self._end_of_topics :])
 
     def level_name(self, level: int) -> str | None:
-        """What the report calls a level, unless it must not be shown."""
+        """What the report calls a level, unless it must not be shown, or its words have a share in its effect."""
         if self.levels is None:
             return None
         column, value = self.levels.column_and_value(level)
         if value is None:
             return f"{self.names[column]} is blank"
-        shown = self._features[column].type.shown(value) if column < len(self._features) else f"{value:g}"
+        if column >= len(self._features):
+            return f"{self.names[column]} = {value:g}"
+        column_type = self._features[column].type
+        shown = None if column_type.has_words else column_type.shown(value)
         return None if shown is None else f"{self.names[column]} = {shown}"

@@ -4,6 +4,7 @@ Versions keep numbers by these hashes, so they must never change.
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from rowcast.models.arrays import Integers
 BUCKETS = 2**14
 READ_CHARACTERS = 2000  # The rest of a longer text counts only by its length.
 
-_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # Anything but spaces and ASCII's punctuation.
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u2010-\u2027]+")  # Anything but spaces and common punctuation.
 _STEP = np.uint32(16_777_619)
 _SCRAMBLE = np.uint32(2_654_435_761)
 _SPACE = ord(" ")
@@ -25,7 +26,8 @@ def ngrams(texts: Sequence[str]) -> tuple[Integers, Integers]:
 
     Every text has bucket 0 as its first piece, so that none is without any.
     """
-    padded = [f" {' '.join(_WORD.findall(text[:READ_CHARACTERS].casefold()))} " for text in texts]
+    folded = (unicodedata.normalize("NFC", text[:READ_CHARACTERS]).casefold() for text in texts)
+    padded = [f" {' '.join(_WORD.findall(text))} " for text in folded]
     lengths = np.array([len(text) for text in padded])
     ends = lengths.cumsum()
     codes = np.frombuffer(f"{''.join(padded)}   ".encode("utf-32-le", "surrogatepass"), np.uint32)

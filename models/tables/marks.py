@@ -11,6 +11,7 @@ from rowcast.models.tables.table import Table
 
 AMBIGUOUS = f"^[^0-9.,]*{COULD_BE_EITHER}[^0-9.,]*$"
 _WHOLE = "^[^0-9.,]*([0-9]+)[^0-9.,]*$"
+_ENOUGH_CELLS = 5
 _SAMPLE = 10  # From each end of a column.
 
 
@@ -19,19 +20,23 @@ class MarkFinder:
 
     def __init__(self) -> None:
         self._shown: dict[int, set[str]] = defaultdict(set)  # By column, the decimal marks that its cells show.
+        self._suggested: dict[int, set[str]] = defaultdict(set)  # The same from so few cells that it is only a hint.
 
     def look_at(self, texts: Mapping[int, pl.Series]) -> None:
         """Takes in the cells of columns of numbers, each under a key of the caller's."""
         for key, cells in texts.items():
             if not self._shown[key]:
                 self._shown[key] = _decimal_marks_shown(cells)
+            if not self._shown[key]:
+                marks, count = _shown_by_whole_numbers(cells)
+                (self._shown if count >= _ENOUGH_CELLS else self._suggested)[key] |= marks
 
     def marks(self, key: int, number: Number, table: Table) -> Marks:
         """A column's own cells count first, then training's thousands separator, and then the other columns."""
         if named := table.reading.options.decimal:
             return Marks(named, OTHER_MARK[named])
         own = self._shown[key]
-        shown = own or set().union(*self._shown.values())
+        shown = own or set().union(*self._shown.values()) or self._suggested[key]
         if len(shown) == 1:
             (mark,) = shown
             marks = Marks(mark, OTHER_MARK[mark])
@@ -62,18 +67,22 @@ def _decimal_marks_shown(cells: pl.Series) -> set[str]:
         possible = numeral.decimal_marks() if numeral else []
         if len(possible) == 1:
             shown.update(possible)
-    return shown or _shown_by_whole_numbers(cells)
+    return shown
 
 
-def _shown_by_whole_numbers(cells: pl.Series) -> set[str]:
-    """Beside 900, a 5.000 is not 5: with always three decimals, that would be written 900.000."""
+def _shown_by_whole_numbers(cells: pl.Series) -> tuple[set[str], int]:
+    """Beside 900, a 5.000 is not 5: with always three decimals, that would be written 900.000.
+
+    Returns:
+        The decimal mark that follows from this, if any, and how many cells it rests on.
+    """
     ambiguous = cells.filter(cells.str.contains(AMBIGUOUS))
     separators = ambiguous.str.extract("([.,])").unique().to_list()
     if len(separators) != 1:
-        return set()
+        return set(), 0
     wholes = cells.str.extract(_WHOLE).cast(pl.Float64).drop_nulls().to_numpy()
     thousands = ambiguous.str.extract("([0-9]+)").cast(pl.Float64).sort()
     largest_whole = wholes.max(initial=0)
-    if 100 <= largest_whole < 1000 and largest_whole > thousands[len(thousands) // 2] and len(ambiguous) > 1:
-        return {OTHER_MARK[separators[0]]}
-    return set()
+    if 100 <= largest_whole < 1000 and largest_whole > thousands[len(thousands) // 2]:
+        return {OTHER_MARK[separators[0]]}, len(ambiguous)
+    return set(), 0

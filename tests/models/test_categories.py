@@ -26,6 +26,7 @@ def meant(column, value):
         (("Nord", "Süd"), "SÜD", "Süd"),
         (("SW1A 1AA", "N1 9GU"), "sw1a1aa", "SW1A 1AA"),
         (("AB1", "AB2"), "\uff21\uff22\uff11", "AB1"),
+        (("Sheriff's Office", "Fire"), "Sheriff\u2019s Office", "Sheriff's Office"),
         (("02134", "10001"), 2134, "02134"),
         (("02134", "10001"), 2134.0, "02134"),
         (("1.50", "15"), 1.5, "1.50"),

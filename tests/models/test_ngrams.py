@@ -20,6 +20,7 @@ def test_a_text_has_its_runs_of_characters_its_words_and_their_pairs():
     # " red oak " has 7 runs of three characters and 6 of four, and every text begins with bucket 0.
     assert len(pieces("red oak")) == 1 + 7 + 6 + 2 + 1
     assert pieces("  RED, oak!") == pieces("red oak") != pieces("oak red")
+    assert pieces("Cafe\u0301\u2019s") == pieces("café's")
     assert set(pieces("oak")) < set(pieces("red oak"))
 
 

@@ -26,7 +26,8 @@ class Vocabulary:
         texts: The different ones. The first is empty, and stands for a blank.
         of_rows: Each row's index among them.
         buckets: Those that two or more texts have. Any other tells nothing, and could give one text away.
-        weights: For each of those buckets, its inverse document frequency.
+        weights: For every bucket, its inverse document frequency. The others count in a text's norm too, so that
+            one which is mostly unknown says little.
     """
 
     texts: list[str]
@@ -40,14 +41,13 @@ class Vocabulary:
         return self.weighed(_counts([self.texts[index] for index in distinct]))[of_rows]
 
     def weighed(self, counts: Any) -> Any:
-        counts = counts[:, self.buckets]
         norms = np.sqrt(np.maximum(counts @ self.weights**2, 1e-12))
-        return sparse.csr_array(counts * self.weights / norms[:, None])
+        return sparse.csr_array(counts[:, self.buckets] * self.weights[self.buckets] / norms[:, None])
 
     def table(self, vectors: Floats) -> Floats:
         """A table for all buckets, from the `vectors` (buckets, numbers) that multiply `matrix`."""
         table = np.zeros((BUCKETS, vectors.shape[1]))
-        table[self.buckets] = self.weights[:, None] * vectors
+        table[self.buckets] = self.weights[self.buckets, None] * vectors
         return table
 
     @property
@@ -85,7 +85,9 @@ def fit_words(x: Floats, texts: Texts | None, features: Sequence[Feature], seed:
         frequencies = np.bincount(counts.indices, minlength=BUCKETS)
         frequencies[0] = 0
         buckets = np.flatnonzero(frequencies > 1)
-        vocabulary = Vocabulary(distinct, of_rows, buckets, 1 + np.log(len(sample) / frequencies[buckets]))
+        weights = 1 + np.log(len(sample) / np.maximum(frequencies, 2))
+        weights[0] = 0
+        vocabulary = Vocabulary(distinct, of_rows, buckets, weights)
 
         weighed = vocabulary.weighed(counts)
         topics = np.zeros((len(buckets), TOPICS))
@@ -93,7 +95,7 @@ def fit_words(x: Floats, texts: Texts | None, features: Sequence[Feature], seed:
             _, strengths, axes = randomized_svd(weighed, found, n_iter=3, random_state=seed)
             topics[:, :found] = axes.T * (strengths > 1e-6)
         vocabularies.append(vocabulary)
-        tables.append(vocabulary.table(np.column_stack([vocabulary.weights, topics])))
+        tables.append(np.column_stack([weights**2, vocabulary.table(topics)]))
         typicals.append((weighed @ topics).mean(axis=0))
     arrays = {"table": np.array(tables, np.float32), "typical": np.array(typicals)}
     return FittedWords(Part("words", arrays), vocabularies)

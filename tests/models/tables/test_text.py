@@ -180,6 +180,7 @@ def test_a_bad_header_is_explained(data, said):
         ("\t", "1.234", ["5,5"], 1234),
         (",", "1,234", ["5.5"], 1234),
         ("\t", "5.000", ["900", "2.330"], 5000),
+        ("\t", "1.018", ["900", "345"], 1018),
         ("\t", "5.000", ["12", "2.330"], 5),
         (",", "1,234", ["5"], None),
         (";", "1.234", ["5,5", "5.5"], None),
@@ -235,3 +236,7 @@ def test_a_line_of_millions_of_fields_is_refused_before_it_is_split():
     body = io.BytesIO(b"a,b\n1,2\n" + b"ab," * 3_000_000)
     with pytest.raises(InvalidInputError, match="line 3: A row may have at most"):
         list(read_text(body, Matcher([Column(name="a"), Column(name="b")])))
+
+
+def test_one_cell_beside_whole_numbers_does_not_outweigh_another_columns_decimals():
+    assert read("floor_area\ttown\tage\n1.125\tKöln\t0.5\n900\tKöln\t2\n")[0, 0] == 1.125
