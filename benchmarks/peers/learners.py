@@ -52,5 +52,6 @@ def losses(train, test, target, classify):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     train_file, test_file, target_name, task = sys.argv[1:]
-    tables = (pd.read_csv(file, sep=None, engine="python", na_values="?") for file in (train_file, test_file))
-    print(json.dumps(losses(*(table.dropna(subset=target_name) for table in tables), target_name, task == "classes")))
+    tables = (pd.read_csv(file, na_values="?").rename(columns=str.strip) for file in (train_file, test_file))
+    answered = (table.dropna(subset=target_name) for table in tables)
+    print(json.dumps(losses(*answered, target_name, task == "classes")))

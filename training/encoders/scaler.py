@@ -47,6 +47,12 @@ def fit_scaler(numbers: Floats, inputs: Sequence[Input]) -> tuple[Part, Floats]:
     return Part("scaler", arrays | {"mean": mean, "scale": scale}), x
 
 
+def bounded_line(numbers: Floats, source: int) -> Input:
+    """The number itself, on a line that ends where training's rows do, so that one far value cannot throw a model."""
+    entries = numbers[source]
+    return Input(source, knee_of(entries), entries.min(), entries.max())
+
+
 def stretches(numbers: Floats, sources: Sequence[int], most: int) -> Iterator[Input]:
     """Each number cut at its quantiles, into inputs that rise by 1 over their stretch."""
     count = np.clip(_MOST_STRETCHES // max(1, len(sources)), 1, most)

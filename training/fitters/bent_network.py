@@ -1,6 +1,7 @@
 """Trains small networks on numbers that are cut into stretches. Each stops early, by held rows of its own."""
 
 import copy
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -10,12 +11,12 @@ from torch import Tensor, nn
 
 from rowcast.models.parts import Part
 from rowcast.training.encoders.inputs import FittedInputs, Sort
-from rowcast.training.encoders.scaler import Input, fit_scaler, spread, stretches
+from rowcast.training.encoders.scaler import Input, bounded_line, fit_scaler, spread, stretches
 from rowcast.training.fitters.base import Fitted, Fitter, Losses, Task
 from rowcast.training.fitters.network import Ensemble
 
 _MOST_CELLS = 20_000_000
-_HELD_SHARE = 8  # Each member holds out one row in so many.
+_HELD_SHARE = 10  # Each member holds out one row in so many.
 _MOST_HELD_ROWS = 2000
 _MANY_ROWS = 20_000
 _LOOK_EVERY = 25  # Steps between looks at the held rows.
@@ -28,7 +29,7 @@ class BentNetworkFitter(Fitter):
     kind: Literal["bent-network"]
     hidden: tuple[PositiveInt, ...] = (32, 32)
     members: PositiveInt = 5
-    bends: PositiveInt = 12
+    bends: PositiveInt = 10
     steps: PositiveInt = 2500  # The most, for a table of up to 20,000 rows. A larger one gets twice as many.
     rate: PositiveFloat = 0.01
     decay: NonNegativeFloat = 0.1
@@ -56,6 +57,9 @@ class BentNetworkFitter(Fitter):
 
     def _inputs(self, fitted: FittedInputs) -> list[Input]:
         inputs = list(stretches(fitted.numbers, fitted.of_sort(Sort.FEATURE, Sort.CALENDAR), self.bends))
+        # A number that has just one stretch would be the same input again.
+        bent = {first.source for first, second in pairwise(inputs) if first.source == second.source}
+        inputs += [bounded_line(fitted.numbers, source) for source in fitted.of_sort(Sort.FEATURE) if source in bent]
         inputs += [Input(source, scale=1) for source in fitted.of_sort(Sort.MARK)]
         for source in fitted.of_sort(Sort.MEAN, Sort.TOPIC):
             inputs.append(Input(source, scale=2 * float(spread(fitted.numbers[source]))))

@@ -14,7 +14,7 @@ from rowcast.models.encoders.levels import with_unknown
 from rowcast.models.errors import RecipeError
 from rowcast.models.parts import Part
 from rowcast.training.encoders.inputs import FittedInputs, Sort
-from rowcast.training.encoders.scaler import Input, fit_scaler, knee_of, stretches
+from rowcast.training.encoders.scaler import Input, bounded_line, fit_scaler, stretches
 from rowcast.training.fitters.base import NEVER, Fitted, Fitter, Losses, Task
 from rowcast.training.fitters.descent import Descent
 from rowcast.training.fitters.ridge import Penalised, fit_ridge
@@ -70,9 +70,7 @@ class LinearFitter(Fitter):
     def _line(self, task: Task, source: int) -> Input:
         if not self.bends:
             return Input(source, scale=0 if task.features[source].name in self.unscaled else None)
-        # One far value must not throw a whole blend, so this line ends where training's rows do.
-        entries = task.inputs.numbers[source]
-        return Input(source, knee_of(entries), entries.min(), entries.max())
+        return bounded_line(task.inputs.numbers, source)
 
     def _solve(
         self, free: Floats, penalised: Penalised | None, task: Task, rows: Integers | slice

@@ -27,7 +27,9 @@ _HELD_SHARE = 7  # One row in so many shows when to stop.
 _MOST_HELD_ROWS = 20_000
 _MANY_ROWS = 100_000  # From here, the held rows are too few to be worth a second fit.
 _MOST_CELLS = 60_000_000
-_NUMBERS_PER_SPLIT = 200  # With more, counting each once for each class, a split chooses among a random share.
+_ROWS_FOR_DEEP_TREES = 10_000
+_FEWEST_PER_SPLIT = 6
+_MOST_PER_SPLIT = 200
 _CHECKED_ROWS = 1000
 
 
@@ -36,7 +38,7 @@ class TreesFitter(Fitter):
 
     kind: Literal["trees"]
     trees: PositiveInt = 400  # The most. A row's cost grows with them.
-    depth: int | None = Field(default=None, ge=1, le=8)  # By default 6, or 4 for more than two classes.
+    depth: int | None = Field(default=None, ge=1, le=8)  # By default it follows the rows and classes.
 
     def fit(self, task: Task) -> Fitted:
         inputs = task.inputs
@@ -59,11 +61,15 @@ class TreesFitter(Fitter):
         import catboost  # It takes a second, and a recipe without trees does not need it.
 
         classes = 1 if task.values is not None else int(y.max()) + 1
+        # Each split chooses among a random share of the numbers, which makes the trees differ and bounds the work.
+        numbers_per_split = min(x.shape[1] / 2, _MOST_PER_SPLIT / (classes if classes > 2 else 1))
+        depth = 4 if classes > 2 else 8 if len(x) > _ROWS_FOR_DEEP_TREES else 6
         options = {
             "loss_function": {1: "RMSE", 2: "Logloss"}.get(classes, "MultiClass"),
-            "depth": self.depth or (4 if classes > 2 else 6),
+            "depth": self.depth or depth,
             "border_count": 128,
-            "rsm": min(1, max(_NUMBERS_PER_SPLIT / (x.shape[1] * (classes if classes > 2 else 1)), 8 / x.shape[1])),
+            "rsm": min(1, max(numbers_per_split, _FEWEST_PER_SPLIT) / x.shape[1]),
+            "l2_leaf_reg": 6,
             "leaf_estimation_iterations": 1,
             "boosting_type": "Plain",
             "random_seed": task.seed,
