@@ -9,9 +9,10 @@ from rowcast.models.predictors.base import Outputs
 from rowcast.models.scores import log_losses
 from rowcast.models.tables.labelled import Labelled
 
-# A strategy is level with the best if it is behind by less than chance would put it, but within these shares.
-_ALWAYS_LEVEL = 0.003
-_NEVER_LEVEL = 0.02
+# A strategy is level with the best if it is behind by less than chance would put it, but within these shares of
+# the best's RMSE or log loss.
+_ALWAYS_LEVEL = 0.002
+_NEVER_LEVEL = 0.008
 
 
 def default_strategy(outputs: Mapping[str, Outputs], actual: Labelled, costs: Mapping[str, int]) -> str:
@@ -19,11 +20,12 @@ def default_strategy(outputs: Mapping[str, Outputs], actual: Labelled, costs: Ma
     has_probabilities = all("probabilities" in each for each in outputs.values())
     losses = {name: _losses(each, actual, has_probabilities) for name, each in outputs.items()}
     best = min(losses.values(), key=np.mean)
+    scale = best.mean() * (1 if actual.values is None else 2)  # A small share of the RMSE is twice that of its square.
 
     def is_level(name: str) -> bool:
         behind = losses[name] - best
-        chance = 0.5 * behind.std() / np.sqrt(len(behind))
-        return bool(behind.mean() <= np.clip(chance, _ALWAYS_LEVEL * best.mean(), _NEVER_LEVEL * best.mean()))
+        chance = behind.std() / np.sqrt(len(behind))
+        return bool(behind.mean() <= np.clip(chance, _ALWAYS_LEVEL * scale, _NEVER_LEVEL * scale))
 
     return min(filter(is_level, losses), key=costs.__getitem__)
 

@@ -32,7 +32,7 @@ class Calendar:
         whole_days = xp.floor(days)
         of_day = self._days[:, xp.astype(whole_days, xp.int64) % _CYCLE_DAYS]  # (parts, dates, rows)
         hours = xp.floor((seconds - whole_days * DAY) / 3600)
-        parts = [xp.reshape(of_day, (of_day.shape[0] * seconds.shape[0], seconds.shape[1])), hours]
+        parts = [of_day.reshape(of_day.shape[0] * seconds.shape[0], seconds.shape[1]), hours]
         if self._later.shape[0]:
             parts.append(days[self._later] - days[self._earlier])
         return parts

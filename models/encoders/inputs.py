@@ -100,7 +100,7 @@ class Inputs:
             levels = self.levels(columns)
             means = self._means[:, levels[self._averaged]]  # (outputs, averaged columns, rows)
             numbers.append(xp.astype(levels[self._marked_in] == self._marked, xp.float64))
-            numbers.append(xp.reshape(means, (means.shape[0] * means.shape[1], x.shape[0])))
+            numbers.append(means.reshape(means.shape[0] * means.shape[1], x.shape[0]))
         return Encoded(xp.concat(numbers), levels, x.T[self._end_of_topics :])
 
     def level_name(self, level: int) -> str | None:

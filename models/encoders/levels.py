@@ -40,9 +40,9 @@ class Levels:
         xp = self._xp
         values = xp.minimum(xp.maximum(columns[self._source], self._lowest), self._highest)
         keys = xp.where(xp.isnan(values), BLANK_VALUE, values) + self._offsets
-        flat = xp.reshape(keys, (-1,))
+        flat = keys.reshape(-1)
         levels = xp.searchsorted(self._keys, flat)
-        return xp.reshape(xp.where(self._keys[levels] == flat, levels, self.unknown), keys.shape)
+        return xp.where(self._keys[levels] == flat, levels, self.unknown).reshape(keys.shape)
 
     def column_and_value(self, level: int) -> tuple[int, float | None]:
         """The value is None for a blank."""

@@ -32,12 +32,13 @@ def ngrams(texts: Sequence[str]) -> tuple[Integers, Integers]:
     ends = lengths.cumsum()
     codes = np.frombuffer(f"{''.join(padded)}   ".encode("utf-32-le", "surrogatepass"), np.uint32)
     count = len(codes) - 3
-    left = np.repeat(ends, lengths) - np.arange(count)  # The characters from each one to the end of its text.
+    left = ends.repeat(lengths) - np.arange(count)  # The characters from each one to the end of its text.
 
     # Each position may begin one piece of each sort.
     hashes = np.zeros((count, 5), np.uint32)
     begins = np.zeros((count, 5), np.bool_)
-    begins[ends - lengths, 0] = True
+    firsts = ends - lengths
+    begins[firsts, 0] = True
     twos = codes[:count] * _STEP + codes[1 : count + 1]
     hashes[:, 1] = threes = twos * _STEP + codes[2 : count + 2]
     hashes[:, 2] = threes * _STEP + codes[3:]
@@ -45,7 +46,7 @@ def ngrams(texts: Sequence[str]) -> tuple[Integers, Integers]:
     begins[:, 2] = left >= 4
 
     # A word's hash is the sum over its pairs of characters, from the space before it to the space after it.
-    spaces = np.flatnonzero(codes[:count] == _SPACE)
+    spaces = (codes[:count] == _SPACE).nonzero()[0]
     words = np.add.reduceat(_scrambled(twos), spaces, dtype=np.uint32)
     is_word = left[spaces] >= 3
     hashes[spaces, 3] = words
@@ -53,9 +54,9 @@ def ngrams(texts: Sequence[str]) -> tuple[Integers, Integers]:
     hashes[spaces[:-1], 4] = words[:-1] * _STEP + words[1:]
     begins[spaces[:-1], 4] = is_word[:-1] & is_word[1:]
 
-    pieces = np.flatnonzero(begins)
+    pieces = begins.ravel().nonzero()[0]
     buckets = (_scrambled(hashes.ravel()[pieces]) % (BUCKETS - 1) + 1).astype(np.int64)
-    starts = np.flatnonzero(pieces % 5 == 0)
+    starts = pieces.searchsorted(5 * firsts)
     buckets[starts] = 0
     return buckets, starts
 

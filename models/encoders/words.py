@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from rowcast.models.arrays import UNSEEN, Floats, Integers, Texts
 from rowcast.models.columns.column import Feature
+from rowcast.models.columns.spellings import LONGEST_VALUE
 from rowcast.models.columns.text import as_text
 from rowcast.models.encoders.ngrams import BUCKETS, READ_CHARACTERS, ngrams
 from rowcast.models.parts import Part
 
 TOPICS = 16
+_RECENT = 2000
 _BLOCK_CHARACTERS = 50_000
 
 
@@ -43,6 +46,7 @@ class Words:
         self._known = self._embed([*chain(*labels)], np.repeat(np.arange(len(sources)), sizes)).T.copy()
         self._first = (np.cumsum(sizes) - sizes + 1.0)[:, None]
         self._last_code = np.array(sizes)[:, None] - 2.0
+        self._recent: dict[tuple[str, int], Floats] = {}
         # A category needs its words where it is unseen, and a text wherever it is not blank.
         self._sign = np.array([[-1.0 if features[source].type.is_coded else 1.0] for source in sources])
 
@@ -56,22 +60,30 @@ class Words:
             if texts is None:
                 vectors[:, positions, rows] = self._typical[positions].T
             else:
-                vectors[:, positions, rows] = self._embed_distinct(texts[rows, positions].tolist(), positions).T
+                vectors[:, positions, rows] = self._vectors(texts[rows, positions].tolist(), positions).T
         return np.concatenate([x.T, vectors.reshape(len(self.owners) - self._width, len(x))]).T
 
-    def _embed_distinct(self, cells: list[object], positions: Integers) -> Floats:
-        numbers: dict[tuple[str, int], int] = {}
-        pairs = zip(map(as_text, cells), positions.tolist(), strict=True)
-        number_of_cell = [numbers.setdefault(pair, len(numbers)) for pair in pairs]
-        texts, distinct_positions = zip(*numbers, strict=True)
-        return self._embed(texts, np.array(distinct_positions)).take(number_of_cell, axis=0)
+    def _vectors(self, cells: list[object], positions: Integers) -> Floats:
+        """(cells, numbers). Each text is worked out once, and a new category is kept, since it tends to come again."""
+        keys = list(zip(map(as_text, cells), positions.tolist(), strict=True))
+        vectors: dict[tuple[str, int], Any] = {key: self._recent.get(key) for key in keys}
+        if new := [key for key, vector in vectors.items() if vector is None]:
+            texts, new_positions = zip(*new, strict=True)
+            vectors |= zip(new, self._embed(texts, np.array(new_positions)), strict=True)
+            if len(self._recent) >= _RECENT:
+                self._recent.clear()
+            for text, position in new[:_RECENT]:
+                if self._sign[position] < 0 and len(text) <= LONGEST_VALUE:
+                    self._recent[text, position] = vectors[text, position].copy()
+        return np.array([vectors[key] for key in keys])
 
     def _embed(self, texts: Sequence[str], positions: Integers) -> Floats:
         """(texts, numbers). `positions` says which of the features with words each text is from."""
         vectors = np.empty((len(texts), self._typical.shape[1]))
         for block in blocks(texts):
             buckets, starts = ngrams(texts[block])
-            buckets += np.repeat(BUCKETS * positions[block], np.diff(starts, append=len(buckets)))
+            text_of_piece = (buckets == 0).cumsum() - 1
+            buckets += BUCKETS * positions[block][text_of_piece]
             sums = np.add.reduceat(self._table.take(buckets, axis=0), starts)
             vectors[block] = sums[:, 1:] / np.sqrt(np.maximum(sums[:, :1], 1e-12))
         return vectors

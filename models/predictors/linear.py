@@ -37,12 +37,11 @@ class Linear(Scorer):
         self.width = max(*arrays["weights"].shape, self._inputs.width, lookups * len(arrays["intercept"]))
 
     def scores(self, encoded: Encoded) -> Array:
-        xp = self._xp
         y = self._weights @ self._encoder(encoded.numbers) + self._intercept
         if self._effects is not None:
-            y += xp.sum(self._effects[:, encoded.levels], axis=1)
-        if self._texts:
-            y += xp.sum(xp.reshape(encoded.from_words, (y.shape[0], self._texts, y.shape[1])), axis=1)
+            y += self._effects[:, encoded.levels].sum(1)
+        if self._texts and encoded.from_words is not None:
+            y += encoded.from_words.reshape(y.shape[0], self._texts, y.shape[1]).sum(1)
         return y
 
     def describe(self, sample: Floats) -> list[Description]:

@@ -42,12 +42,12 @@ class Network(Scorer):
         xp = self._xp
         members, width, _ = self._first_biases.shape
         y = self._first_weights @ self._encoder(encoded.numbers)
-        y = xp.reshape(y, (members, width, y.shape[1]))
+        y = y.reshape(members, width, y.shape[1])
         y += self._first_biases
         for weights, biases in self._layers:
             y = weights @ xp.maximum(y, self._zero)
             y += biases
-        mean = xp.sum(y, axis=0) / members if members > 1 else y[0]
+        mean = y.sum(0) / members if members > 1 else y[0]
         return mean * self._target_scale + self._target_mean
 
 

@@ -28,7 +28,8 @@ class Trees(Scorer):
         trees, leaves, sums = arrays["leaves"].shape
         self._source = put(arrays["source"])
         self._border = put(arrays["border"][:, None])
-        self._questions = [put(questions) for questions in arrays["questions"]]
+        self._questions = put(arrays["questions"].ravel())
+        self._shape = arrays["questions"].shape
         self._first_leaf = put(leaves * np.arange(trees)[:, None])
         self._leaves = [put(arrays["leaves"][:, :, index].astype(np.float64).ravel()) for index in range(sums)]
         self._mixing = put(arrays["mixing"])
@@ -41,12 +42,12 @@ class Trees(Scorer):
         # The library that grew the trees compares in float32.
         numbers = xp.astype(encoded.numbers, xp.float32)
         answers = xp.astype(xp.take(numbers, self._source, axis=0) > self._border, xp.uint8)  # (questions, rows)
-        highest, *others = self._questions
-        index = xp.take(answers, highest, axis=0)  # (trees, rows)
-        for questions in others:
+        bits = xp.take(answers, self._questions, axis=0).reshape(*self._shape, numbers.shape[1])
+        index, *lower_bits = bits  # (trees, rows)
+        for bit in lower_bits:
             index += index
-            index += xp.take(answers, questions, axis=0)
+            index += bit
         leaf = xp.astype(index, xp.int64)
         leaf += self._first_leaf
-        sums = xp.stack([xp.sum(leaves[leaf], axis=0) for leaves in self._leaves])
+        sums = xp.concat([leaves[leaf].sum(0)[None] for leaves in self._leaves])
         return self._mixing @ sums + self._intercept

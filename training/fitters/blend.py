@@ -1,5 +1,6 @@
 """A blend: its members are fitted as any strategy is, and their weights on rows that they have not seen."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -23,7 +24,7 @@ Member = Annotated[LinearFitter | NetworkFitter | BentNetworkFitter | TreesFitte
 
 _SHARED_PARTS = ("inputs", "words")
 _EVENING_ROWS = 10  # The pull towards equal weights is worth about so many rows.
-_SMALLEST_WEIGHT = 0.05  # A member that counts for less is not worth its time.
+_LEAST_GAIN = 0.003  # A member that lowers the RMSE or the log loss by a smaller share is not worth its time.
 _MOST_ROWS = 20_000
 
 
@@ -42,10 +43,15 @@ class BlendFitter(Fitter):
         """The weights of the members that are worth having, from their outputs for rows that they had not seen."""
         rows = slice(None, None, len(actual) // _MOST_ROWS + 1)
         scores = {name: _scores(outputs[name])[rows] for name in self.members}
-        weights = _best_weights(scores, actual[rows])
-        enough = _SMALLEST_WEIGHT * sum(weights.values())
-        worthy = {name: scores[name] for name, weight in weights.items() if weight >= enough}
-        return weights if len(worthy) in (0, len(weights)) else _best_weights(worthy, actual[rows])
+        weights, least_loss = _best_weights(scores, actual[rows])
+        while len(weights) > 1:
+            weakest = min(weights, key=weights.__getitem__)
+            others = {name: scores[name] for name in weights if name != weakest}
+            fewer_weights, loss = _best_weights(others, actual[rows])
+            if loss > least_loss * (1 + _LEAST_GAIN):
+                break
+            weights = fewer_weights
+        return weights
 
     def combine(self, members: Mapping[str, Part], weights: dict[str, float]) -> Part:
         """Members that were fitted on the same rows encode them alike, so the blend holds their encoders once."""
@@ -67,16 +73,20 @@ def _scores(outputs: Outputs) -> Floats:
     return scores
 
 
-def _best_weights(scores: Mapping[str, Floats], actual: Labelled) -> dict[str, float]:
-    """None is negative. For a number they add up to 1; for classes their sum also tunes how sure the blend is."""
+def _best_weights(scores: Mapping[str, Floats], actual: Labelled) -> tuple[dict[str, float], float]:
+    """The weights, and the RMSE or log loss with them.
+
+    None is negative. For a number they add up to 1; for classes their sum also tunes how sure the blend is.
+    """
     stacked = np.stack(list(scores.values()), axis=-1)
     even = np.full(len(scores), 1 / len(scores))
     pull = _EVENING_ROWS / len(actual)
     constraints = []
     if actual.values is not None:
         errors = stacked - actual.values[:, None]
-        products = errors.T @ errors
-        products /= max(even @ products @ even, 1e-300)
+        products = errors.T @ errors / len(actual)
+        mse_if_even = max(even @ products @ even, 1e-300)
+        products /= mse_if_even
         constraints.append({"type": "eq", "fun": lambda weights: weights.sum() - 1})
 
         def loss(weights: Floats) -> tuple[float, Floats]:
@@ -96,6 +106,8 @@ def _best_weights(scores: Mapping[str, Floats], actual: Labelled) -> dict[str, f
     bounds = [(0, 3)] * len(even)
     found = optimize.minimize(pulled, even, jac=True, method="SLSQP", bounds=bounds, constraints=constraints, tol=1e-9)
     weights = found.x.clip(min=0) if found.success else even
-    if constraints:
+    least, _ = loss(weights)
+    if actual.values is not None:
         weights /= weights.sum()
-    return dict(zip(scores, weights.tolist(), strict=True))
+        least = math.sqrt(max(least, 0) * mse_if_even)
+    return dict(zip(scores, weights.tolist(), strict=True)), least
