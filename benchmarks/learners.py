@@ -36,14 +36,15 @@ class Result:
 
     @property
     def over_catboost(self) -> float:
-        return self.loss / self.peers["CatBoost"]
+        return self.loss / self.peers["catboost"]
 
     @property
     def over_best(self) -> float:
         return self.loss / min(self.peers.values())
 
 
-def compare(table: Path, target: str, last_fifth: bool) -> Result:
+def compare(table: Path, target: str, last_fifth: bool, peers: dict[str, float] | None) -> Result:
+    """`peers` are their losses on the same split, if those are known."""
     with tempfile.TemporaryDirectory() as scratch:
         train, test = split(table, Path(scratch), last_fifth)
         store = Path(scratch, "store")
@@ -51,7 +52,7 @@ def compare(table: Path, target: str, last_fifth: bool) -> Result:
         default = rowcast.evaluate("m", test, store=store).results[0]
         classify = "log_loss" in default.scores
         command: Command = [venvs.python("learners"), venvs.PEERS / "learners.py", train, test, target]
-        peers = json.loads(run([*command, "classes" if classify else "numbers"]))
+        peers = peers or json.loads(run([*command, "classes" if classify else "numbers"]))
         loss = default.scores["log_loss" if classify else "rmse"]
         return Result(table.stem, default.strategy, loss, peers, seconds, None if classify else _coverage(store, test))
 
@@ -74,12 +75,17 @@ def _cells(result: Result) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learners", description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument(
+        "--listed-peers", action="store_true", help='take the peers\' losses from "peers" in tables.json'
+    )
+    options = parser.parse_args()
+    folder = options.folder
     listed = json.loads((folder / "tables.json").read_text("utf-8"))
     results = []
     for name, about in listed.items():
-        print(name, file=sys.stderr)
-        results.append(compare(folder / f"{name}.csv", about["target"], about.get("test") == "last fifth"))
+        peers = about["peers"] if options.listed_peers else None
+        results.append(compare(folder / f"{name}.csv", about["target"], about.get("test") == "last fifth", peers))
+        print(*_cells(results[-1]), file=sys.stderr)  # CatBoost can take many minutes on a table with many classes.
 
     header = ["Table", "Default", "rowcast", *results[0].peers, "Over CatBoost", "Over the best", "Covered", "Seconds"]
     print(markdown.table(header, [_cells(result) for result in results]))

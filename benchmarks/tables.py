@@ -9,6 +9,8 @@ from benchmarks import ROOT
 
 DATA = ROOT / "training" / "data"
 WIDE_TARGET = "spend"
+BOOKINGS_TARGET = "rate"
+_WISHES = ("late arrival", "quiet room please", "needs a cot", "sea view if possible", "suite with a balcony")
 
 
 def boston() -> pl.DataFrame:
@@ -36,6 +38,33 @@ def wide(rows: int, seed: int = 0) -> pl.DataFrame:
         {f"amount_{index}": column for index, column in enumerate(numbers)}
         | {f"group_{index}": "level-" + pl.Series(codes).cast(pl.String) for index, codes in enumerate(levels)}
         | {WIDE_TARGET: random.normal(target, 5).round(2)}
+    )
+
+
+def bookings(rows: int, seed: int = 0) -> pl.DataFrame:
+    """A user's table with every kind of column: a date, text, small and large categories, counts and blanks."""
+    random = np.random.default_rng(seed)
+    day = random.integers(730, size=rows)
+    nights = random.integers(1, 15, size=rows)
+    lead = random.exponential(60, rows).round()
+    agent = random.zipf(1.3, rows) % 120
+    levels = [random.integers(count, size=rows) for count in (3, 4, 5, 9, 11, 90)]
+    counts = random.poisson(1, (12, rows))
+    wish = random.integers(len(_WISHES), size=rows)
+    season = 40 * np.sin(day * 2 * np.pi / 365)
+    rate = 120 + season * (1 + levels[0] / 2) + 15 * (day % 7 > 4) - np.sqrt(lead) + agent % 7 * 3 + 6 * wish - nights
+    notes = [f"{_WISHES[index]}, guest {number}" for index, number in zip(wish, random.permutation(rows), strict=True)]
+    return pl.DataFrame(
+        {
+            "arrival": (np.datetime64("2023-01-01") + day).astype(str),
+            "note": notes,
+            "nights": nights,
+            "lead": pl.Series(np.where(random.random(rows) < 0.05, np.nan, lead), nan_to_null=True),
+            "agent": "agent_" + pl.Series(agent).cast(pl.String),
+        }
+        | {f"kind_{index}": "kind_" + pl.Series(codes).cast(pl.String) for index, codes in enumerate(levels)}
+        | {f"count_{index}": column for index, column in enumerate(counts)}
+        | {BOOKINGS_TARGET: random.normal(rate + 4 * counts[0] * counts[1], 10).round(2)}
     )
 
 

@@ -37,8 +37,8 @@ def losses(train, test, target, classify):
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), categories), remainder=numbers)
     learners = {
-        "CatBoost": (boosted(cat_features=categories, verbose=False, allow_writing_files=False), x),
-        "LightGBM": (light(verbose=-1), coded),
+        "catboost": (boosted(cat_features=categories, verbose=False, allow_writing_files=False), x),
+        "lightgbm": (light(verbose=-1), coded),
         "skrub": (skrub.tabular_pipeline("classifier" if classify else "regressor"), whole),
         "linear": (make_pipeline(encoder, LogisticRegression(max_iter=1000) if classify else RidgeCV()), x),
     }
