@@ -17,7 +17,7 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 from rowcast.models.arrays import Integers
 from rowcast.models.predictors.base import Outputs
-from rowcast.models.scores import predict_outputs, score
+from rowcast.models.scores import Outcomes, predict_outputs
 from rowcast.training.dataset import Dataset, read_table, to_dataset
 from rowcast.training.fitting import fit
 from rowcast.training.recipe import Recipe, built_in
@@ -78,10 +78,9 @@ def pooled(predict: Any, recipe: Recipe, seed: int) -> dict[str, dict[str, float
     scores = {}
     for name, first in folds[0].items():
         outputs = {key: np.concatenate([fold[name][key] for fold in folds]) for key in first}
-        scores[name] = score(outputs, truth.values, truth.classes)
+        scores[name] = Outcomes(truth.values, truth.classes).scores(outputs)
         if "low" in outputs:
             covered = (outputs["low"] <= truth.values) & (truth.values <= outputs["high"])
-            scores[name]["coverage"] = covered.mean()
             scores[name]["coverage over 30"] = covered[outputs["value"] > 30].mean()
             scores[name]["interval width"] = (outputs["high"] - outputs["low"]).mean()
     return scores

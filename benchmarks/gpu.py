@@ -18,6 +18,7 @@ from rowcast.models import device
 from rowcast.models.arrays import Floats
 from rowcast.models.errors import RowcastError
 from rowcast.models.model import Model
+from rowcast.models.notes import counted
 from rowcast.models.runner import Runner
 from rowcast.models.store.store import Store
 from rowcast.training.recipe import BUILT_INS
@@ -75,7 +76,7 @@ def main() -> None:
             on_gpu = Model(on_cpu.name, 0, on_cpu.manifest, on_cpu.parts, device.torch_device(name))
             lines += [compare(on_cpu, on_gpu, strategy) for strategy in on_cpu.predictors]
     print(f"Rows a second with torch on {device.describe(name)}, and over numpy's:\n")
-    print(markdown.table(["Model", "Strategy", *(f"{size:,} rows" for size in SHOWN_SIZES), "Wins from"], lines))
+    print(markdown.table(["Model", "Strategy", *(counted(size, "row") for size in SHOWN_SIZES), "Wins from"], lines))
 
 
 if __name__ == "__main__":

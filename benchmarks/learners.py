@@ -18,6 +18,7 @@ import rowcast
 from benchmarks import markdown, stores, venvs
 from benchmarks.processes import Command, run, timed
 from benchmarks.tables import split
+from rowcast.models.model import Model
 from rowcast.models.store.store import Store
 from rowcast.models.tables.files import read_whole
 from rowcast.models.tables.labelled import expected_columns, read_labelled
@@ -30,9 +31,11 @@ class Result:
     name: str
     strategy: str
     loss: float
+    stated_loss: float
     peers: dict[str, float]
     seconds: float
     coverage: float | None
+    coverage_by_fifth: list[float]
 
     @property
     def over_catboost(self) -> float:
@@ -51,24 +54,31 @@ def compare(table: Path, target: str, last_fifth: bool, peers: dict[str, float] 
         seconds = timed([stores.ROWCAST, "train", "m", "--data", train, "--target", target, "--store", store])
         default = rowcast.evaluate("m", test, store=store).results[0]
         classify = "log_loss" in default.scores
-        command: Command = [venvs.python("learners"), venvs.PEERS / "learners.py", train, test, target]
-        peers = peers or json.loads(run([*command, "classes" if classify else "numbers"]))
-        loss = default.scores["log_loss" if classify else "rmse"]
-        return Result(table.stem, default.strategy, loss, peers, seconds, None if classify else _coverage(store, test))
+        if peers is None:
+            command: Command = [venvs.python("learners"), venvs.PEERS / "learners.py", train, test, target]
+            peers = dict(json.loads(run([*command, "classes" if classify else "numbers"])))
+        measure = "log_loss" if classify else "rmse"
+        model = Store(store).load("m")
+        stated = model.manifest.scores[default.strategy][measure]
+        coverage = default.scores.get("coverage")
+        fifths = [] if classify else _coverage_by_fifth(model, test)
+        return Result(table.stem, default.strategy, default.scores[measure], stated, peers, seconds, coverage, fifths)
 
 
-def _coverage(store: Path, test: Path) -> float:
-    model = Store(store).load("m")
+def _coverage_by_fifth(model: Model, test: Path) -> list[float]:
+    """From the lowest predictions to the highest."""
     rows = read_labelled(read_whole(test, expected_columns(model.features, model.target)), model.features, model.target)
-    answer = model.predict(rows.x, model.strategy(None), texts=rows.texts)
-    low, high = (np.asarray(answer[f"{model.target_field}_{end}"]) for end in ("low", "high"))
-    return float(((low <= rows.values) & (rows.values <= high)).mean())
+    outputs = model.run(rows.x, model.strategy(None), rows.texts)
+    covered = (outputs["low"] <= rows.values) & (rows.values <= outputs["high"])
+    return [float(fifth.mean()) for fifth in np.array_split(covered[np.argsort(outputs["value"])], 5)]
 
 
 def _cells(result: Result) -> list[str]:
     losses = [f"{loss:,.0f}" if loss >= 1000 else f"{loss:.4g}" for loss in (result.loss, *result.peers.values())]
-    coverage = "" if result.coverage is None else f"{result.coverage:.0%}"
-    ratios = [f"{result.over_catboost:.2f}", f"{result.over_best:.2f}"]
+    coverage = ""
+    if fifths := result.coverage_by_fifth:
+        coverage = f"{result.coverage:.0%} ({100 * min(fifths):.0f} to {100 * max(fifths):.0f})"
+    ratios = [f"{result.over_catboost:.2f}", f"{result.over_best:.2f}", f"{result.loss / result.stated_loss:.2f}"]
     return [result.name, result.strategy, *losses, *ratios, coverage, f"{result.seconds:.0f}"]
 
 
@@ -87,7 +97,17 @@ def main() -> None:
         results.append(compare(folder / f"{name}.csv", about["target"], about.get("test") == "last fifth", peers))
         print(*_cells(results[-1]), file=sys.stderr)  # CatBoost can take many minutes on a table with many classes.
 
-    header = ["Table", "Default", "rowcast", *results[0].peers, "Over CatBoost", "Over the best", "Covered", "Seconds"]
+    header = [
+        "Table",
+        "Default",
+        "rowcast",
+        *results[0].peers,
+        "Over CatBoost",
+        "Over the best",
+        "Over stated",
+        "Covered",
+        "Seconds",
+    ]
     print(markdown.table(header, [_cells(result) for result in results]))
     averaged = [result for result in results if listed[result.name].get("in_means", True)]
     print(f"\nOver CatBoost, geometric mean: {geometric_mean(result.over_catboost for result in averaged):.3f}")

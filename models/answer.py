@@ -9,7 +9,15 @@ import numpy as np
 
 from rowcast.models.arrays import Floats, Integers, Mask
 
-_FIXED_FIELDS = ("probabilities", "rule", "out_of_range", "imputed", "explanation", "explanation_base")
+_FIXED_FIELDS = (
+    "probabilities",
+    "rule",
+    "out_of_range",
+    "imputed",
+    "explanation",
+    "explanation_base",
+    "explanation_class",
+)
 
 
 @dataclass(slots=True)
@@ -50,6 +58,7 @@ class Explanation:
 
     base: Floats
     contributions: Keyed
+    of_class: Coded | None = None  # Of two classes, the one whose probability that is.
 
 
 Answer = dict[str, Floats | Coded | Keyed | Explanation]
@@ -90,6 +99,8 @@ def flatten(answer: Answer) -> FlatAnswer:
     flat: FlatAnswer = {}
     for name, column in answer.items():
         if isinstance(column, Explanation):
+            if column.of_class is not None:
+                flat[f"{name}_class"] = column.of_class
             flat[f"{name}_base"] = column.base
             flat.update(column.contributions.columns())
         elif isinstance(column, Keyed):

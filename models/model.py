@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from rowcast.models.answer import Answer, Coded, Explanation, Keyed, field_name, names_where, no_names
-from rowcast.models.arrays import Floats, Texts
+from rowcast.models.arrays import Floats, Integers, Texts
 from rowcast.models.columns.checks import Checks, all_pass, failing_rows, seen_bounds
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import suggestion
+from rowcast.models.decision import Decision, is_probability
 from rowcast.models.device import CPU, Device
 from rowcast.models.encoders.filler import Filler, typical_row
 from rowcast.models.encoders.words import Words
@@ -27,6 +28,7 @@ from rowcast.models.shapley import Shapley
 _ROW_COST = 500
 _FEATURE_COST = 100
 _WORDS_COST = 20_000
+_NO_ROWS = np.zeros(0, np.int64)
 
 
 class Model:
@@ -77,8 +79,13 @@ class Model:
         self._floored = _limiter(np.maximum, target.minimum)
         self._capped = _limiter(np.minimum, target.maximum)
         self._half_widths = {
-            name: HalfWidth(strategy.interval) for name, strategy in manifest.strategies.items() if strategy.interval
+            name: HalfWidth(strategy.interval, self.features)
+            for name, strategy in manifest.strategies.items()
+            if strategy.interval
         }
+        self.decision = None
+        if manifest.positive is not None:
+            self.decision = Decision(self._classes.index(manifest.positive), manifest.threshold)
 
         self.target_field = field_name(target.name, self.names, self._classes)
         self._class_field = field_name((target.label or target).name, self.names, self._classes)
@@ -99,7 +106,30 @@ class Model:
             raise InvalidInputError([Problem(message + hint, "enum", column="strategy", part="query")])
         return name
 
-    def predict(self, x: Floats, strategy: str, explain: bool = False, texts: Texts | None = None) -> Answer:
+    def check_threshold(self, strategy: str, threshold: float | None) -> None:
+        """Raises InvalidInputError unless the strategy can answer by this threshold."""
+        if threshold is None:
+            return
+        if not is_probability(threshold):
+            message = "Must be a probability from 0 to 1, such as 0.2."
+        elif len(self._classes) != 2 or not self.target.type.is_coded:
+            message = f"A threshold is for a model of two classes, and {self.name} is none."
+        elif self.decision is None:
+            message = f"{self.name} version {self.version} has no positive class. Train it again to give it one."
+        elif "log_loss" not in self.manifest.strategies[strategy].scores:
+            message = f"The strategy {strategy} gives no probabilities to hold against a threshold."
+        else:
+            return
+        raise InvalidInputError([Problem(message, column="threshold", part="query")])
+
+    def predict(
+        self,
+        x: Floats,
+        strategy: str,
+        explain: bool = False,
+        texts: Texts | None = None,
+        threshold: float | None = None,
+    ) -> Answer:
         """Checks the rows, fills their blanks, and predicts them.
 
         Args:
@@ -107,6 +137,7 @@ class Model:
             strategy: A name that `Model.strategy` has returned.
             explain: Whether to add each feature's contribution, where the strategy gives a number to explain.
             texts: The values of the features that have words. Without them, a text counts as a typical one.
+            threshold: One that `Model.check_threshold` has passed, in place of the version's own.
 
         Returns:
             The answer's fields in order, each a column with an entry for each row.
@@ -118,20 +149,20 @@ class Model:
             # Without this, numpy would broadcast a single column into a plausible answer.
             raise ValueError(f"Expected {len(self.names)} columns, got an array of shape {x.shape}")
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
-        out_of_range, blanks = self._screen(x)
+        rows, unusual, out_of_range, blanks = self._screen(x)
         filled = self.fill(x) if len(blanks.values) > 1 else x
         if strategy in self._words:
             filled = self._words[strategy](filled, texts)
         outputs = self.runners[strategy].run(filled)
+        if decision := self.decision:
+            outputs = (decision if threshold is None else Decision(decision.positive, threshold)).applied_to(outputs)
 
         answer: Answer = {}
         if "value" in outputs:
             value = self.bounded(outputs["value"])
             answer[self.target_field] = value
             if strategy in self._half_widths:
-                half_width = self._half_widths[strategy](value)
-                answer[self._low_field] = self._floored(value - half_width)
-                answer[self._high_field] = self._capped(value + half_width)
+                answer[self._low_field], answer[self._high_field] = self._interval(strategy, value, rows, unusual)
         if "class" in outputs:
             answer[self._class_field] = Coded(outputs["class"], self._classes)
         if "probabilities" in outputs:
@@ -153,8 +184,14 @@ class Model:
         return self._words[strategy](filled, texts) if strategy in self._words else filled
 
     def run(self, x: Floats, strategy: str, texts: Texts | None = None) -> Outputs:
-        """The predictor's bare outputs for checked rows, from the device that suits their number."""
-        return self.runners[strategy].run(self.prepared(x, strategy, texts))
+        """For checked rows, what `predict` would answer, under the names of a predictor's outputs."""
+        outputs = self.runners[strategy].run(self.prepared(x, strategy, texts))
+        if "value" in outputs:
+            outputs["value"] = self.bounded(outputs["value"])
+        if strategy in self._half_widths:
+            rows = failing_rows(self._seen.allowed(x))
+            outputs["low"], outputs["high"] = self._interval(strategy, outputs["value"], rows, x[rows])
+        return self.decision.applied_to(outputs) if self.decision else outputs
 
     def rows_without_gpu(self, strategy: str, explain: bool) -> int:
         """The most rows that `predict` is sure to answer by the CPU alone."""
@@ -179,12 +216,21 @@ class Model:
         except Exception as error:
             gpu.on_failure(error)
 
-    def _screen(self, x: Floats) -> tuple[Coded, Coded]:
-        """Refuses impossible values, and names each row's features that are out of range, and those that are blank."""
+    def _interval(self, strategy: str, value: Floats, rows: Integers, unusual: Floats) -> tuple[Floats, Floats]:
+        half_width = self._half_widths[strategy](value, rows, unusual)
+        return self._floored(value - half_width), self._capped(value + half_width)
+
+    def _screen(self, x: Floats) -> tuple[Integers, Floats, Coded, Coded]:
+        """Refuses impossible values.
+
+        Returns:
+            The positions and entries of the unusual rows; and for every row, the features that are out of range,
+            and those that are blank.
+        """
         seen = self._seen.allowed(x)
         if all_pass(seen):
             none = no_names(len(x))
-            return none, none
+            return _NO_ROWS, self.typical[:0], none, none
         # What training saw is allowed, so only the other rows need the second check.
         rows = failing_rows(seen)
         unusual = x.T.take(rows, axis=1).T
@@ -192,7 +238,8 @@ class Model:
             raise InvalidInputError(self.checks.problems(x))
         blank = np.isnan(unusual)
         beyond = ~(seen[rows] | blank)
-        return names_where(len(x), rows, beyond, self.names), names_where(len(x), rows, blank, self.names)
+        out_of_range = names_where(len(x), rows, beyond, self.names)
+        return rows, unusual, out_of_range, names_where(len(x), rows, blank, self.names)
 
     def _shapley(self, strategy: str) -> Shapley:
         if strategy not in self._shapleys:
@@ -205,8 +252,12 @@ class Model:
         def probabilities(points: Floats) -> Any:
             return self.runners[strategy].run(points)["probabilities"]
 
+        positive = None
+        if self.decision:
+            classes = np.full(len(x), self.decision.positive)
+            positive = Coded(classes, self._classes)
         base, contributions = self._shapley(strategy).explain(probabilities, x, classes)
-        return Explanation(base, Keyed("contribution", self.names, contributions))
+        return Explanation(base, Keyed("contribution", self.names, contributions), positive)
 
     def _explain_value(self, x: Floats, strategy: str, value: Floats) -> Explanation:
         def values(points: Floats) -> Any:

@@ -55,7 +55,7 @@ def workplace(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("ROWCAST_STORE", raising=False)
-    monkeypatch.setattr(report, "render", lambda training: "<p>Report</p>")
+    monkeypatch.setattr(report, "draft", lambda training: "<p>Report</p>")
     linear = infer_recipe.LinearFitter(kind="linear")
     small = infer_recipe.BentNetworkFitter(kind="bent-network", hidden=(4,), members=1, steps=5)
     monkeypatch.setattr(infer_recipe, "default_strategies", lambda: {"linear": linear, "nn": small})

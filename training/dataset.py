@@ -1,23 +1,27 @@
 """Reads a table as a recipe's training rows, and finds its categories and blanks."""
 
-import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from rowcast.models.arrays import Floats, Integers, Mask
 from rowcast.models.columns.column import Column, Target
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.columns.text import as_text
+from rowcast.models.columns.spellings import TRUTH_OR_DIGIT
 from rowcast.models.errors import InvalidInputError
+from rowcast.models.manifest import USUAL_THRESHOLD
 from rowcast.models.notes import Note, listed, sample_of
 from rowcast.models.tables.files import Source, read_whole
 from rowcast.models.tables.labelled import Labelled, expected_columns, has_column, read_labelled
 from rowcast.models.tables.table import Table
 from rowcast.training.recipe import Recipe
 from rowcast.training.spellings import categories_of, look_alikes, marks_of
+from rowcast.training.split_columns import read_groups, read_times
+from rowcast.training.splits import FOLDS, Splitter
 
 MIN_ROWS = 20
 MAX_CLASSES = 100
@@ -30,19 +34,17 @@ class Dataset:
     features: tuple[Column, ...]  # They have their categories, and are optional where the table has blanks.
     target: Target
     rows: Labelled
+    positive: int | None = None  # Of two classes.
+    # For each row, what the recipe's `time`, `possible_time` and `group` name.
+    times: Floats | None = None
+    possible_times: Floats | None = None
+    groups: Integers | None = None
+
+    def splitter(self, seed: int) -> Splitter:
+        return Splitter(seed, self.times, self.groups)
 
     def sha256(self) -> str:
-        """A digest of what was read, so that another way of saving the same table does not count as new data."""
-        labels = [[feature.categories for feature in self.features], self.target.classes]
-        digest = hashlib.sha256(repr(labels).encode())
-        for array in (self.rows.x, self.rows.values, self.rows.classes):
-            if array is not None:
-                # NaN has many bit patterns, and infinity has one.
-                digest.update(np.nan_to_num(array, nan=np.inf).tobytes())
-        if self.rows.texts is not None:
-            for cells in self.rows.texts.T:
-                digest.update("\0".join(as_text(cell).strip() for cell in cells).encode())
-        return digest.hexdigest()
+        return self.rows.sha256(self.features, self.target)
 
 
 def read_table(recipe: Recipe, source: Source | None = None) -> Table:
@@ -82,7 +84,53 @@ def to_dataset(recipe: Recipe, table: Table, notes: Sequence[Note] = ()) -> Data
     notes = [*notes, *rows.notes, *spelling_notes]
     if with_blanks:
         notes.append(Note(f"Blanks, which count as a value of their own: {listed(with_blanks, most=20)}."))
-    return Dataset(tuple(features), target, replace(rows, notes=tuple(notes)))
+
+    answered = np.asarray(rows.answered)
+    possible_times = None
+    if recipe.possible_time:
+        with suppress(InvalidInputError):  # It serves only a second opinion, which is no reason to refuse a table.
+            possible_times = _times(table, recipe.possible_time, features, answered)
+    return Dataset(
+        features=tuple(features),
+        target=target,
+        rows=replace(rows, notes=tuple(notes), answered=None),
+        positive=_positive(recipe, target, rows),
+        times=_times(table, recipe.time, features, answered) if recipe.time else None,
+        possible_times=possible_times,
+        groups=_groups(table, recipe.group, answered) if recipe.group else None,
+    )
+
+
+def _times(table: Table, heading: str, features: Sequence[Column], answered: Mask) -> Floats:
+    times = read_times(table.where(answered), heading, features)
+    if len(np.unique(times[~np.isnan(times)])) < 2:
+        raise InvalidInputError(f"{heading!r} has no two different times to score forward by. Use --time none.")
+    return np.nan_to_num(times, nan=-np.inf)
+
+
+def _groups(table: Table, heading: str, answered: Mask) -> Integers:
+    groups = read_groups(table, heading)[answered]
+    if len(np.unique(groups)) < FOLDS:
+        raise InvalidInputError(f"{heading!r} has under {FOLDS} groups, which is too few for folds. Use --group none.")
+    return groups
+
+
+def _positive(recipe: Recipe, target: Target, rows: Labelled) -> int | None:
+    """The class that the recipe names; or else yes, true or 1; or else the rarer."""
+    labels = target.classes
+    if not target.type.is_coded or len(labels) != 2:
+        if recipe.positive is not None or recipe.threshold != USUAL_THRESHOLD:
+            raise InvalidInputError(f"--positive and --threshold are for two classes, which {target.name} has not.")
+        return None
+    if recipe.positive is not None:
+        code = target.type.parse_text(recipe.positive)
+        if code not in (0, 1):
+            raise InvalidInputError(f"--positive {recipe.positive!r} must be {labels[0]!r} or {labels[1]!r}.")
+        return int(code)
+    affirmative = [code for code, label in enumerate(labels) if TRUTH_OR_DIGIT.get(label.lower()) == 1]
+    if len(affirmative) == 1:
+        return affirmative[0]
+    return int(np.mean(np.asarray(rows.classes)) <= 0.5)
 
 
 def _spellings(columns: Sequence[Column], table: Table, merge: bool) -> tuple[dict[str, dict[str, Any]], list[Note]]:

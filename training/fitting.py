@@ -46,9 +46,18 @@ def fit_each(
     """Everything that is learnt, from fills and ranges to weights, is learnt from the `chosen` rows alone."""
     rows = dataset.rows[chosen]
     features = describe(dataset.features, rows.x, recipe.fill_blanks)
-    labels = dataset.target.classes
     task = Task(
-        rows.x, rows.values, rows.classes, features, labels, recipe.seed, device, rows.texts, is_published, threads
+        x=rows.x,
+        values=rows.values,
+        classes=rows.classes,
+        features=features,
+        labels=dataset.target.classes,
+        seed=recipe.seed,
+        device=device,
+        texts=rows.texts,
+        is_published=is_published,
+        threads=threads,
+        splitter=dataset.splitter(recipe.seed)[chosen],
     )
     typical_rows = background(features, replace(rows, x=task.filled))
     manifest = Manifest(features=features, target=dataset.target, strategies={}, background=typical_rows)

@@ -23,12 +23,14 @@ from rowcast.training.fitters.blend import BlendFitter
 from rowcast.training.fitters.linear import LinearFitter
 from rowcast.training.fitters.trees import TreesFitter
 from rowcast.training.infer_features import declared, reason_to_leave_out, unit_fields
+from rowcast.training.infer_split import find_group, find_time
 from rowcast.training.profile import Profile, profile_of
 from rowcast.training.recipe import Data, Recipe
 from rowcast.training.spellings import categories_of
 
 _MOST_NUMBERED_CLASSES = 20
 _NAMED_IN_NOTES = 20
+NONE = "none"  # For --time and --group.
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Choices:
     date: Sequence[str] = ()
     missing: Sequence[str] = ()
     task: str | None = None
+    time: str | None = None
+    group: str | None = None
 
 
 def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
@@ -68,7 +72,7 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
     task = choices.task or {"category": "classification", "number": "regression"}.get(kinds.get(target_index, ""))
     target, task_note = _target(columns[target_index], profiles[target_index], table, task)
 
-    features = []
+    features = {}
     left_out = defaultdict(list)
     for index, (heading, column, profile) in enumerate(zip(header, columns, profiles, strict=True)):
         reason = "you dropped it" if index in dropped else None
@@ -85,7 +89,24 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
                     TIME_OF_DAY if is_time else date_form(heading, censuses[index], index in kinds)
                 )
                 feature = feature.model_copy(update={"format": form})
-            features.append(feature)
+            features[index] = feature
+
+    for option, named in (("--time", choices.time), ("--group", choices.group)):
+        if named and named != NONE and find_named(header, named, option) == target_index:
+            raise RefusedError(f"{named!r} is the target, so it cannot be {option} too.")
+    unspoken = [index for index in range(len(header)) if index not in {target_index, *kinds}]
+    dated = [index for index, profile in enumerate(profiles) if profile.kind == "date" or index in date_forms]
+    split, split_notes = _split(
+        table,
+        choices,
+        dated=[header[index] for index in dated if kinds.get(index, "date") == "date"],
+        identifiers={header[index]: profiles[index] for index in unspoken},
+        features=list(features.values()),
+    )
+    group_index = find_named(header, split["group"], "--group") if "group" in split else None
+    if group_index in features and group_index not in kinds and len(features) > 1:
+        del features[group_index]
+        left_out["it names groups of rows, and new rows will be of other groups"].append(repr(header[group_index]))
 
     notes = [f"Left out {listed(names, _NAMED_IN_NOTES)}: {reason}." for reason, names in left_out.items()]
     if left_out.keys() - {"you dropped it"}:
@@ -97,11 +118,34 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
         description=f"Predicts {target.name}.",
         fill_blanks=True,
         merge_spellings=True,
-        data=Data(notes=(task_note, *notes, *_assumptions([target, *features]))),
+        data=Data(notes=(task_note, *notes, *_assumptions([target, *features.values()]), *split_notes)),
         target=target,
-        features=tuple(features),
+        features=tuple(features.values()),
         strategies=default_strategies(),
+        time=split.get("time"),
+        possible_time=split.get("possible_time"),
+        group=split.get("group"),
     )
+
+
+def _split(
+    table: Table, choices: Choices, dated: list[str], identifiers: dict[str, Profile], features: list[Column]
+) -> tuple[dict[str, str], list[str]]:
+    """The recipe's fields that say how to hold rows out, and notes on those that were inferred."""
+    asked = {"time": choices.time, "group": choices.group}
+    split = {key: heading for key, heading in asked.items() if heading and heading != NONE}
+    if split:
+        return split, []
+    axis = None if choices.time else find_time(table, dated, features)
+    if axis and axis.why:
+        note = f"Scoring forward in time by {axis.heading!r}: {axis.why}. For random folds, use --time none."
+        return {"time": axis.heading}, [note]
+    if axis:
+        split["possible_time"] = axis.heading
+    if group := None if choices.group else find_group(identifiers):
+        note = f"Keeping the rows of each {group!r} in one fold. If the same ones will come again, use --group none."
+        return split | {"group": group}, [note]
+    return split, []
 
 
 def default_strategies() -> dict[str, AnyFitter]:

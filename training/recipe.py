@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from rowcast.models.columns.column import Column, Target
 from rowcast.models.columns.names import fold, snake_case
 from rowcast.models.errors import RecipeError
-from rowcast.models.manifest import NAME_PATTERN
+from rowcast.models.manifest import NAME_PATTERN, USUAL_THRESHOLD
 from rowcast.models.record import Record
 from rowcast.models.tables.reading import FileOptions
 from rowcast.training.fitters import AnyFitter
@@ -44,6 +44,11 @@ class Recipe(Record):
     baseline: bool = False
     seed: int = Field(default=0, ge=0, lt=2**32)
     holdout: float | None = Field(default=None, gt=0, le=0.5)  # Score on this share of rows, instead of on five folds.
+    time: str | None = None  # The column that orders the rows. Scores are then of later rows.
+    possible_time: str | None = None  # One that may. It is scored by as well, and named if that is clearly worse.
+    group: str | None = None  # The column whose rows stay together, unless there is a `time`.
+    positive: str | None = None  # Of two classes.
+    threshold: float = Field(default=USUAL_THRESHOLD, ge=0, le=1)
     default_strategy: str | None = None  # By default, the one with the best held-out score.
     fill_blanks: bool = False  # A blank is answered even in a feature that is not optional.
     merge_spellings: bool = False  # `Yes` and `Y`, or `Nord` and `NORD`, are one category.

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_MARGINS = "uncertainty (95%)"
+
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
@@ -12,6 +14,7 @@ def say(message: str) -> None:
 def print_table(rows: list[dict[str, str]]) -> None:
     """The rows' keys are the headings. A row that lacks one gets a dash there."""
     headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    headings.sort(key=lambda heading: heading == _MARGINS)
     lines = [headings]
     for row in rows:
         lines.append([row.get(heading, "-") for heading in headings])
@@ -20,11 +23,16 @@ def print_table(rows: list[dict[str, str]]) -> None:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def score_cells(scores: dict[str, float]) -> dict[str, str]:
-    return {measure: _figure(value) for measure, value in scores.items()}
+def score_cells(scores: dict[str, float], margins: dict[str, float]) -> dict[str, str]:
+    """Each score, and then the margins of the leading ones."""
+    cells = {measure: figure(value) for measure, value in scores.items()}
+    leading = ["rmse"] if "rmse" in scores else ["accuracy", "log_loss", "auc"]
+    if shown := [f"{measure} ±{figure(margins[measure])}" for measure in leading if measure in margins]:
+        cells[_MARGINS] = ", ".join(shown)
+    return cells
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     if 0.01 <= abs(value) < 1000:
         return f"{value:.3f}"
     if 1000 <= value < 1e7:

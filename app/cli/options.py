@@ -29,3 +29,7 @@ KeepRows = Annotated[
     bool,
     Option("--keep-rows", help="Rows that look like totals or notes are data."),
 ]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="P", help="Of two classes, answer the positive one from this probability up."),
+]

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from rowcast.app import cpu_tuning
 from rowcast.app.cli.display import progress_bar, say
-from rowcast.app.cli.options import DecimalMark, Encoding, Name, Sheet, StoreOption
+from rowcast.app.cli.options import DecimalMark, Encoding, Name, Sheet, StoreOption, Threshold
 from rowcast.models.notes import counted
 from rowcast.workflows.locations import DEFAULT_STORE
 
@@ -43,6 +43,7 @@ def predict(
         Option(metavar="FILE", help="Put bad rows here, with reasons, and score the rest."),
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Add each feature's contribution.")] = False,
+    threshold: Threshold = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
     encoding: Encoding = None,
@@ -62,6 +63,7 @@ def predict(
             destination,
             strategy=strategy,
             explain=explain,
+            threshold=threshold,
             keep=keep or [],
             rejects=rejects,
             options=FileOptions(encoding, sheet, decimal),

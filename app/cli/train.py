@@ -9,7 +9,7 @@ from typer import Argument, Option
 from rowcast.app import cpu_tuning
 from rowcast.app.cli import versions
 from rowcast.app.cli.display import progress_bar, say
-from rowcast.app.cli.options import DecimalMark, Encoding, KeepRows, Sheet, StoreOption
+from rowcast.app.cli.options import DecimalMark, Encoding, KeepRows, Sheet, StoreOption, Threshold
 from rowcast.models.notes import listed
 from rowcast.workflows.locations import DEFAULT_STORE, command
 
@@ -49,6 +49,19 @@ def train(
         Literal["regression", "classification"] | None,
         Option(help="By default, a target of text or of two values means classification."),
     ] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COL|none", help="Score on later rows by this column. By default, a date that orders them."),
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COL|none", help="Keep rows that share its value in one fold. By default, a repeated id."),
+    ] = None,
+    positive: Annotated[
+        str | None,
+        Option(metavar="CLASS", help="Of two classes. By default yes, true or 1, or else the rarer."),
+    ] = None,
+    threshold: Threshold = None,
     baseline: Annotated[bool, Option("--baseline", help="Use the built-ins' baseline recipes.")] = False,
     promote: Annotated[bool, Option("--promote", help="Make the version live. A first version always is.")] = False,
     force: Annotated[
@@ -88,6 +101,10 @@ def train(
         date=date or [],
         missing=missing or [],
         task=task,
+        time=time,
+        group=group,
+        positive=positive,
+        threshold=threshold,
         keep_rows=keep_rows,
         baseline=baseline,
         force=force,

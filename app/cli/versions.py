@@ -88,8 +88,10 @@ def show_version(store: "Store", name: str, version: int) -> None:
     rows = []
     for strategy, scores in manifest.scores.items():
         label = f"{strategy} (default)" if strategy == manifest.default_strategy else strategy
-        rows.append({"strategy": label} | score_cells(scores))
+        rows.append({"strategy": label} | score_cells(scores, manifest.margins[strategy]))
     print_table(rows)
+    for caution in manifest.cautions:
+        print(caution)
     print()
 
 

@@ -15,6 +15,7 @@ from rowcast.models.model import Model
 _LOOP_WORK = 100_000_000  # It takes a few milliseconds. More than this leaves the event loop.
 _ROW_WORK = 3_000  # What writing a row costs.
 _EXPLAIN_WORK = 100_000_000  # A model that needs more to explain a row takes fewer rows, in proportion.
+_MOST_VARIANTS = 64
 
 # It takes an error, and whether the request was a single row, which has no index to name.
 ErrorWriter = Callable[[BaseException, bool], Output]
@@ -33,16 +34,18 @@ class Plan:
     model: Model
     strategy: str
     explain: bool
+    threshold: float | None
     reader: Reader
     writer: Writer
     write_error: ErrorWriter
     settings: Settings
     tally: Tally
-    _variants: dict[tuple[str, bool], "Plan"] = field(default_factory=dict)
+    _variants: dict[Options, "Plan"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         model = self.model
         settings = self.settings
+        model.check_threshold(self.strategy, self.threshold)
         self.meters = Meters(self.tally, model, self.strategy)
 
         work = model.work(self.strategy, self.explain)
@@ -69,7 +72,7 @@ class Plan:
         """Answers all the requests by one call of the model. A bad value in any of them fails that call."""
         x = stack(requests, len(self.model.features))
         texts = stack_texts(requests, len(self.model.with_words))
-        answer = self.model.predict(x, self.strategy, self.explain, texts)
+        answer = self.model.predict(x, self.strategy, self.explain, texts, self.threshold)
         outputs = self.writer.write(answer, requests, self.strategy)
         out_of_range = answer["out_of_range"]
         if isinstance(out_of_range, Coded) and len(out_of_range.values) > 1:
@@ -77,8 +80,11 @@ class Plan:
         return outputs
 
     def _variant(self, options: Options) -> "Plan":
-        strategy = self.model.strategy(options.strategy)
-        key = (strategy, options.explain)
-        if key not in self._variants:
-            self._variants[key] = replace(self, strategy=strategy, explain=options.explain, _variants={})
-        return self._variants[key]
+        plan = self._variants.get(options)
+        if plan is None:
+            strategy = self.model.strategy(options.strategy)
+            plan = replace(self, strategy=strategy, explain=options.explain, threshold=options.threshold, _variants={})
+            if len(self._variants) >= _MOST_VARIANTS:  # There is no end of thresholds.
+                self._variants.clear()
+            self._variants[options] = plan
+        return plan

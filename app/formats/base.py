@@ -33,6 +33,7 @@ class Options(NamedTuple):
 
     strategy: str | None
     explain: bool
+    threshold: float | None
 
 
 class Rows(msgspec.Struct, frozen=True, gc=False):

@@ -33,7 +33,7 @@ class Dialect:
         limits = BodyLimits(_max_rows(model, settings.max_rows), settings.max_body_bytes)
         reader, writer = self._formats(model, query, headers, limits)
         strategy = model.strategy(query.strategy)
-        return Plan(model, strategy, query.explain, reader, writer, self.errors.write, settings, tally)
+        return Plan(model, strategy, query.explain, query.threshold, reader, writer, self.errors.write, settings, tally)
 
     def _formats(
         self,

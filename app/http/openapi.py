@@ -121,6 +121,7 @@ def _operation(model: Model, title: str) -> Schema:
             _parameter("strategy", strategy, f"The default is {model.manifest.default_strategy}."),
             _parameter("version", {"type": "integer", "minimum": 1}, "The default is the live version."),
             _parameter("explain", {"type": "boolean"}, "Add each feature's contribution."),
+            *_threshold_parameter(model),
             _parameter("keep", array_of(STRING), "Input columns to carry into the answer."),
         ],
         "requestBody": {"required": True, "content": bodies},
@@ -154,6 +155,13 @@ def _as_csv(row: dict[str, Any]) -> str:
 
 def _ref(name: str) -> Schema:
     return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _threshold_parameter(model: Model) -> list[Schema]:
+    if model.decision is None:
+        return []
+    about = f"The positive class is answered from this probability up. The default is {model.decision.threshold:g}."
+    return [_parameter("threshold", {"type": "number", "minimum": 0, "maximum": 1}, about)]
 
 
 def _parameter(name: str, schema: Schema, description: str) -> Schema:

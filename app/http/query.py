@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs
 
 from rowcast.models.columns.names import suggestion
-from rowcast.models.columns.spellings import TRUTH
+from rowcast.models.columns.spellings import NUMBER, TRUTH
 from rowcast.models.errors import InvalidInputError, Problem
 
-_PARAMETERS = ("strategy", "version", "explain", "keep")
+_PARAMETERS = ("strategy", "version", "explain", "threshold", "keep")
 _FLAGS = TRUTH | {"": 0.0, "0": 0.0, "1": 1.0}
 
 
@@ -17,6 +17,7 @@ class Query:
     strategy: str | None = None
     version: int | None = None
     explain: bool = False
+    threshold: float | None = None
     keep: tuple[str, ...] = ()
 
 
@@ -37,11 +38,15 @@ def parse_query(query: bytes, known: tuple[str, ...] = _PARAMETERS) -> Query:
     explain = _FLAGS.get(first.get("explain", "").lower())
     if explain is None:
         raise _refusal("explain", "Must be true or false.")
+    threshold = first.get("threshold")
+    if threshold and not NUMBER.fullmatch(threshold):
+        raise _refusal("threshold", "Must be a probability from 0 to 1, such as 0.2.")
     keep = dict.fromkeys(name for name in values.get("keep", ()) if name)
     return Query(
         strategy=first.get("strategy") or None,
         version=int(version) if version else None,
         explain=bool(explain),
+        threshold=float(threshold) if threshold else None,
         keep=tuple(keep),
     )
 

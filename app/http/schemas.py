@@ -17,7 +17,8 @@ _FIELDS = {
     "rule": "The rule that decided the class.",
     "out_of_range": "The features whose value lies outside what training saw.",
     "imputed": "The features that were blank.",
-    "explanation": "With explain=true. Base plus contributions is the number, or the class's probability.",
+    "explanation": "With explain=true. Base plus contributions is the number, or the probability of its `class`, "
+    "or else of the answered one.",
 }
 _MARKDOWN = re.compile(
     r"""
@@ -82,7 +83,10 @@ def array_of(items: Schema) -> Schema:
 
 def _field_schema(column: object) -> Schema:
     if isinstance(column, Explanation):
-        return object_of({"base": NUMBER, "contributions": _NUMBERS_BY_KEY})
+        schema = object_of({"base": NUMBER, "contributions": _NUMBERS_BY_KEY})
+        if column.of_class is not None:
+            schema["properties"]["class"] = STRING
+        return schema
     if isinstance(column, Keyed):
         return _NUMBERS_BY_KEY
     if isinstance(column, Coded):

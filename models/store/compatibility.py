@@ -34,6 +34,9 @@ def breaking_changes(live: Manifest, candidate: Manifest) -> list[str]:
         changes += _spelling_changes(old[name], new[name], matcher)
         changes += _value_changes(old[name], new[name])
     changes += _target_changes(live.target, candidate.target)
+    # A caller's threshold, and the sign of each contribution, would come to mean the opposite.
+    if live.positive and candidate.positive and live.positive != candidate.positive:
+        changes.append(f"its positive class is {candidate.positive!r}, not {live.positive!r}")
     return changes
 
 

@@ -8,7 +8,7 @@ import fcntl
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -110,18 +110,19 @@ class Store:
         folder = self.folder(name, version)
         return artifact.read_file(folder, artifact.REPORT, artifact.read_index(folder))
 
-    def publish(self, model: Model, report: str, baseline: bool = False) -> int:
+    def publish(self, model: Model, report: str | Callable[[int], str], baseline: bool = False) -> int:
         """Adds a version, whole or not at all, and returns its number.
 
         A model's first version goes live. If that is a baseline, the first version that is none replaces it.
+        `report` may be a function of the number.
         """
-        files = artifact.to_files(model, report)
         home = self.root / model.name
         home.mkdir(parents=True, exist_ok=True)
         with _locked(home):
             stored = self.versions(model.name)
             used = stored + self.removed(model.name)
             version = max(used, default=0) + 1
+            files = artifact.to_files(model, report(version) if callable(report) else report)
             scratch = home / _SCRATCH
             scratch.mkdir()
             for name, content in files.items():

@@ -1,5 +1,6 @@
 """Rows together with their known answers, for training and evaluation."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from rowcast.models.arrays import Floats, Integers, Mask, Texts
 from rowcast.models.columns.checks import Checks
 from rowcast.models.columns.column import ClassFormula, Column, Target
 from rowcast.models.columns.matcher import Matcher
+from rowcast.models.columns.text import as_text
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.notes import Note, counted
 from rowcast.models.tables.matrix import MatrixReader
@@ -22,6 +24,7 @@ class Labelled:
     classes: Integers | None  # The target or its label, if there are classes.
     notes: tuple[Note, ...] = ()  # What a person should know about how the rows were read.
     texts: Texts | None = None
+    answered: Mask | None = None  # Which of the table's rows these are, if they come straight from one.
 
     def __len__(self) -> int:
         return len(self.x)
@@ -31,6 +34,19 @@ class Labelled:
         classes = None if self.classes is None else self.classes[rows]
         texts = None if self.texts is None else self.texts[rows]
         return Labelled(self.x[rows], values, classes, texts=texts)
+
+    def sha256(self, features: Sequence[Column], target: Target) -> str:
+        """A digest of what was read, so that another way of saving the same table does not count as new data."""
+        labels = [[feature.categories for feature in features], target.classes]
+        digest = hashlib.sha256(repr(labels).encode())
+        for array in (self.x, self.values, self.classes):
+            if array is not None:
+                # NaN has many bit patterns, and infinity has one.
+                digest.update(np.nan_to_num(array, nan=np.inf).tobytes())
+        if self.texts is not None:
+            for cells in self.texts.T:
+                digest.update("\0".join(as_text(cell).strip() for cell in cells).encode())
+        return digest.hexdigest()
 
 
 def expected_columns(features: Sequence[Column], target: Target) -> Matcher:
@@ -48,7 +64,7 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
     if target.label and (formula or has_column(table, target.label)):
         answers.append(target.label)
 
-    x, texts, y = _read_answered(table, features, answers)
+    x, texts, y, answered = _read_answered(table, features, answers)
     values = y[:, 0] if answers[0].type.is_quantity else None
     classes = y[:, -1].astype(np.int64) if answers[-1].type.is_coded else None
 
@@ -66,13 +82,13 @@ def read_labelled(table: Table, features: Sequence[Column], target: Target) -> L
         terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in formula.terms.items())
         how = f"{terms} + a base per {names}"
         notes.append(Note(f"The table has no {target.name} column, so it was derived: {how}."))
-    return Labelled(x, values, classes, tuple(notes), texts)
+    return Labelled(x, values, classes, tuple(notes), texts, answered)
 
 
 def _read_answered(
     table: Table, features: Sequence[Column], answers: list[Column]
-) -> tuple[Floats, Texts | None, Floats]:
-    """The features, their texts and the answers of the rows that have all their answers."""
+) -> tuple[Floats, Texts | None, Floats, Mask]:
+    """The features, their texts and the answers of the rows that have all their answers, and which those are."""
     columns = [*features, *(column.as_optional() for column in answers)]
     decoded = MatrixReader(Matcher(columns), Checks(columns)).read(table)
     x = decoded.x[:, : len(features)]
@@ -81,7 +97,7 @@ def _read_answered(
     if not decoded.good[answered].all():
         raise InvalidInputError(problem for problem in decoded.problems if answered[problem.row])
     texts = None if decoded.texts is None else decoded.texts[answered]
-    return np.ascontiguousarray(x[answered]), texts, y[answered]
+    return np.ascontiguousarray(x[answered]), texts, y[answered], answered
 
 
 def _derive(

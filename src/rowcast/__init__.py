@@ -17,6 +17,7 @@ from rowcast.models.errors import RowcastError
 
 __all__ = [
     "Client",
+    "Comparison",
     "Evaluation",
     "Model",
     "Result",
@@ -32,10 +33,11 @@ if TYPE_CHECKING:
     from rowcast.api.client import Client
     from rowcast.api.functions import evaluate, load, predict, promote, train
     from rowcast.api.model import Model
-    from rowcast.workflows.evaluation import Evaluation, Result
+    from rowcast.workflows.evaluation import Comparison, Evaluation, Result
 else:
     _HOMES = {
         "Client": "rowcast.api.client",
+        "Comparison": "rowcast.workflows.evaluation",
         "Evaluation": "rowcast.workflows.evaluation",
         "Model": "rowcast.api.model",
         "Result": "rowcast.workflows.evaluation",

@@ -78,7 +78,7 @@ def test_a_row_too_wide_for_one_block_is_explained_alike_in_bounded_stretches(mo
 def test_a_price_stops_at_zero_and_its_explanation_with_it(house):
     x = row(house, HOUSE, lstat=100, crim=80)
     answer = house.predict(x, "linear", explain=True)
-    assert house.run(x, "linear")["value"][0] < 0
+    assert house.runners["linear"].run(x)["value"][0] < 0
     assert (answer["price"][0], answer["price_low"][0]) == (0, 0)
     assert answer["explanation"].contributions.numbers.sum() == pytest.approx(-answer["explanation"].base[0])
 

@@ -8,7 +8,7 @@ import pytest
 
 from rowcast.models.columns.column import Column, Target
 from rowcast.models.errors import RecipeError
-from rowcast.models.scores import predict_outputs
+from rowcast.models.scores import Outcomes, predict_outputs
 from rowcast.models.store import artifact
 from rowcast.models.tables.labelled import Labelled
 from rowcast.training.choice import default_strategy
@@ -127,7 +127,7 @@ def test_twenty_rows_are_enough_even_if_no_feature_varies_in_a_fold(classes):
 
 @pytest.mark.parametrize(("worse_by", "default"), [(1.001, "cheap"), (1.05, "dear")])
 def test_of_two_that_are_level_the_cheaper_is_chosen(worse_by, default):
-    actual = Labelled(np.zeros((1000, 1)), np.zeros(1000), None)
+    actual = Outcomes(np.zeros(1000), None)
     errors = np.random.default_rng(0).normal(size=1000)
     outputs = {"dear": {"value": errors}, "cheap": {"value": worse_by * errors}}
     assert default_strategy(outputs, actual, {"dear": 100, "cheap": 1}) == default

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from rowcast.models.scores import predict_outputs, score
+from rowcast.models.scores import Outcomes, predict_outputs
 from rowcast.models.store.store import Store
 from rowcast.training.dataset import read_table, to_dataset
 from rowcast.training.fitting import fit
 from rowcast.training.recipe import built_in
-from rowcast.training.splits import holdout
+from rowcast.training.splits import Splitter
 
 THETA = [22.65365393, -0.06590317, 0.64831977, -0.18460845, 0.76100326, -1.12507124, 3.03972749]
 THETA += [-0.11594876, -2.25233247, 0.81150778, -0.56628214, -1.82116539, 0.88059889, -3.70432229]
@@ -23,7 +23,7 @@ def test_the_house_baseline(store):
     model, rows = Store(store).load("house-price", 2), dataset("house-price", baseline=True).rows
     weights = model.parts["linear"].arrays
     assert np.append(weights["intercept"], weights["weights"]).round(8).tolist() == THETA
-    prices = model.run(rows.x, "linear")["value"]
+    prices = model.runners["linear"].run(rows.x)["value"]
     assert prices[:5].round(6).tolist() == [30.595625, 24.982998, 30.979016, 29.284144, 28.673260]
     assert round(np.mean((prices - rows.values) ** 2), 3) == 22.636
     again = fit(built_in("house-price", True), dataset("house-price", True), "linear", np.arange(506))
@@ -32,9 +32,9 @@ def test_the_house_baseline(store):
 
 def test_the_rule_baseline(store):
     model, rows = Store(store).load("iris-price", 2), dataset("iris-price").rows
-    for chosen, figures in zip(holdout(150, 0.2, 0), [(0.933, 0.267), (0.9, 0.4)], strict=True):
+    for chosen, figures in zip(Splitter(0).holdout(150, 0.2), [(0.933, 0.267), (0.9, 0.4)], strict=True):
         outputs = predict_outputs(model, rows.x[chosen], "rule")
-        scores = score(outputs, rows.values[chosen], rows.classes[chosen])
+        scores = Outcomes(rows.values[chosen], rows.classes[chosen]).scores(outputs)
         assert (round(scores["accuracy"], 3), round(scores["mse"], 3)) == figures
     assert sorted(chosen[outputs["class"] != rows.classes[chosen]] + 1) == [71, 73, 78]
 
@@ -59,7 +59,7 @@ def test_held_out_scores(store, name, version, strategy, measure, low, high):
 
 def test_the_default_house_model_is_the_least_squares_optimum_without_b(store):
     model, rows = Store(store).load("house-price"), dataset("house-price").rows
-    prices = model.run(rows.x, "linear")["value"]
+    prices = model.runners["linear"].run(rows.x)["value"]
     assert "b" not in model.names
     assert round(prices[0], 2) == 30.03
     assert (prices - rows.values) @ rows.x == pytest.approx(0, abs=1e-6)

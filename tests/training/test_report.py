@@ -17,7 +17,7 @@ from rowcast.models.tables.labelled import Labelled
 from rowcast.training.dataset import Dataset, read_table, to_dataset
 from rowcast.training.fitters.base import Fitted, Fitter
 from rowcast.training.recipe import Recipe, built_in
-from rowcast.training.report import charts, comparison, duration, number, render
+from rowcast.training.report import charts, comparison, draft, duration, number
 from rowcast.training.train import train
 from tests.programs import chromium
 
@@ -26,6 +26,10 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWar
 LINEAR = {"linear": {"kind": "linear"}}
 NETWORK = {"nn": {"kind": "network", "hidden": [4], "members": 1, "steps": 10, "teachers": []}}
 AWKWARD = ("<script>alert(1)</script>", '"><img src=x>', r"$\frac{$", "_hidden", "=1+1", "中文", "עברית", "{{ 7*7 }}")
+
+
+def render(training):
+    return draft(training)(1)
 
 
 class Page(HTMLParser):
@@ -100,7 +104,7 @@ def awkward():
 def test_baseline_iris_shows_the_known_scores_rules_and_formula():
     recipe, page = built_in_page("iris-price", "rule", baseline=True)
     scores = dict(zip(*page.tables["scores"][0][:2], strict=True))
-    assert (scores["MSE"], scores["Accuracy"]) == ("0.4", "90.0%")
+    assert (scores["MSE"], scores["Accuracy"]) == ("0.4 ±0.47", "90.0% ±11.7%")
     assert re.fullmatch(r"[\d.]+ [mµ]?s", scores["Training"]) and re.fullmatch(r"[\d.]+ [mµ]?s", scores["1 row"])
     rules = page.tables["rules"][0][1:]
     assert rules[0] == ["petal_length <= 1.9", "Iris-setosa", rules[0][2], "100.0%"]
@@ -224,7 +228,7 @@ def test_a_new_kind_of_predictor_needs_no_change(monkeypatch):
     with warnings.catch_warnings(action="ignore"):  # Pydantic's, since recipes do not list the made-up kind.
         training = train(recipe, Dataset(recipe.features, recipe.target, known.rows), jobs=1)
     page = Page(render(training))
-    assert page.tables["scores"][0][1][:2] == ["twice doubler, default", "0"]
+    assert page.tables["scores"][0][1][:2] == ["twice doubler, default", "0 ±0"]
     assert page.tables["features"][0][1][:2] == ["x1", "100.0%"]
     assert all(title in page.text for title in ("Predicted against actual", "Residuals", "Loss curve"))
 

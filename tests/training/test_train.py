@@ -11,7 +11,7 @@ from rowcast.training import splits as splitting
 from rowcast.training.dataset import Dataset
 from rowcast.training.fitters.linear import LinearFitter
 from rowcast.training.fitting import fit
-from rowcast.training.intervals import fit_interval
+from rowcast.training.intervals import fit_widths
 from rowcast.training.recipe import parse_recipe
 from rowcast.training.train import train
 
@@ -52,7 +52,7 @@ def learnt(model):
 )
 def test_a_fit_repeats_exactly_whatever_the_other_rows_hold(fitter, classify):
     recipe, dataset = problem({"s": fitter}, classify)
-    kept, scored = splitting.cross_validation(dataset.rows, 0)[0]
+    kept, scored = splitting.Splitter().folds(dataset.rows)[0]
     x, classes = dataset.rows.x.copy(), dataset.rows.classes.copy()
     x[scored], classes[scored] = [1e6, -1e6, 0], 2
     values = None if classify else np.where(np.isin(np.arange(60), scored), 1e6, dataset.rows.values)
@@ -75,7 +75,7 @@ def test_each_row_is_scored_once_by_a_fit_that_never_saw_it(monkeypatch):
 
 def test_copies_of_a_row_share_a_fold_and_classes_are_shared_out():
     rows = problem({"s": LINEAR}, rows=200)[1].rows[np.tile(np.arange(200), 2)]
-    for kept, scored in splitting.cross_validation(rows, 0):
+    for kept, scored in splitting.Splitter().folds(rows):
         assert set(kept % 200).isdisjoint(scored % 200)
         assert abs((rows.classes[scored] == 0).sum() - (rows.classes == 0).sum() / 5) <= 2
 
@@ -104,7 +104,7 @@ def test_intervals_are_honest_at_both_ends_when_noise_grows():
     random = np.random.default_rng(0)
     predicted = random.uniform(1, 10, 40_000)
     actual = predicted * (1 + 0.2 * random.normal(size=len(predicted)))
-    interval = fit_interval(predicted[:5000], actual[:5000])
+    interval = fit_widths(predicted[:5000], actual[:5000])
     covered = np.abs(actual - predicted) <= np.interp(predicted, interval.knots, interval.half_widths)
     assert [covered[predicted < 3].mean(), covered[predicted > 8].mean()] == pytest.approx([0.9, 0.9], abs=0.03)
 

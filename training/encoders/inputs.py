@@ -15,6 +15,7 @@ from rowcast.models.encoders.words import TOPICS, Words
 from rowcast.models.parts import Part
 from rowcast.training.encoders.levels import FittedLevels, fit_levels, left_out_means, level_means
 from rowcast.training.encoders.words import FittedWords, fit_words
+from rowcast.training.splits import Splitter
 
 _MOST_MARKED = 10  # A column with more levels gets means instead.
 _FEW_NUMBERS = 32
@@ -52,14 +53,16 @@ class FittedInputs:
         return [index for index, sort in enumerate(self.sorts) if sort in sorts]
 
 
-def fit_inputs(x: Floats, texts: Texts | None, features: Sequence[Feature], targets: Floats, seed: int) -> FittedInputs:
+def fit_inputs(
+    x: Floats, texts: Texts | None, features: Sequence[Feature], targets: Floats, splitter: Splitter
+) -> FittedInputs:
     columns, _ = Columns(features, CPU)(x)
     dates = sum(feature.type.is_moment for feature in features)
     by_value = [feature.type.is_coded or feature.also_category for feature in features]
     by_value += [part in _LOOKED_UP_PARTS for part in PARTS for _ in range(dates)]
     by_value += [False] * (len(columns) - len(by_value))
     levels = fit_levels(columns, by_value)
-    words = fit_words(x, texts, features, seed)
+    words = fit_words(x, texts, features, splitter.seed)
 
     sorts = [Sort.CODE if feature.type.is_coded else Sort.FEATURE for feature in features]
     sorts += [Sort.CALENDAR] * (len(columns) - len(features))
@@ -74,7 +77,7 @@ def fit_inputs(x: Floats, texts: Texts | None, features: Sequence[Feature], targ
     if levels:
         arrays = parts["inputs"].arrays
         sorts += [Sort.MARK] * len(arrays["marked"])
-        means = left_out_means(levels.of_rows[arrays["averaged"]], targets, len(levels.owner), seed)
+        means = left_out_means(levels.of_rows[arrays["averaged"]], targets, len(levels.owner), splitter.order(len(x)))
         numbers[len(sorts) :] = means.reshape(-1, len(x))
         sorts += [Sort.MEAN] * (len(numbers) - len(sorts))
     return FittedInputs(numbers, sorts, parts, levels, words)

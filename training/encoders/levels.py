@@ -60,16 +60,14 @@ def level_means(of_rows: Integers, targets: Floats, level_count: int) -> Floats:
     return with_unknown(_smoothed(counts, sums, overall)[:-1], overall)
 
 
-def left_out_means(of_rows: Integers, targets: Floats, level_count: int, seed: int) -> Floats:
-    """(outputs, columns, rows): each row's means, from other rows alone.
+def left_out_means(of_rows: Integers, targets: Floats, level_count: int, order: Integers) -> Floats:
+    """(outputs, columns, rows): each row's means, from the rows outside its own stretch of the `order`.
 
     A row's own target in its mean would teach a model to trust rare levels far more than they deserve.
     """
-    fold_of_row = np.random.default_rng(seed).permutation(len(targets)) % _FOLDS
     counts, sums = _tally(of_rows, targets, level_count)
     means = np.empty((targets.shape[1], *of_rows.shape), np.float64)
-    for fold in range(_FOLDS):
-        held = np.flatnonzero(fold_of_row == fold)
+    for held in np.array_split(order, _FOLDS):
         held_counts, held_sums = _tally(of_rows[:, held], targets[held], level_count)
         table = _smoothed(counts - held_counts, sums - held_sums, targets.mean(axis=0))
         means[:, :, held] = table.T[:, of_rows[:, held]]

@@ -13,6 +13,7 @@ from rowcast.models.encoders.filler import Filler
 from rowcast.models.parts import Part
 from rowcast.models.record import Record
 from rowcast.training.encoders.inputs import FittedInputs, fit_inputs
+from rowcast.training.splits import Splitter
 
 Losses = list[tuple[int, float]]  # Some steps of an iterative fit, each with its training loss.
 
@@ -29,6 +30,7 @@ class Task:
         labels: The classes' names. A fold may lack rows of some.
         is_published: This fit is the one that will be served, and is not just a fold's.
         threads: How many cores it may use, where their number does not change the result.
+        splitter: It says which rows to hold out, for a fit that needs some.
     """
 
     x: Floats
@@ -41,6 +43,7 @@ class Task:
     texts: Texts | None = None
     is_published: bool = False
     threads: int = 1
+    splitter: Splitter = field(default_factory=Splitter)
 
     @property
     def y(self) -> NDArray[Any]:
@@ -59,7 +62,7 @@ class Task:
     @cached_property
     def inputs(self) -> FittedInputs:
         """The rows as numbers and levels, with the encoders that make them so."""
-        return fit_inputs(self.x, self.texts, self.features, self.targets(_AVERAGED_CLASSES), self.seed)
+        return fit_inputs(self.x, self.texts, self.features, self.targets(_AVERAGED_CLASSES), self.splitter)
 
     def targets(self, most_classes: int) -> Floats:
         """(rows, outputs): the values, or a mark for each of the commonest classes. Of two, one tells all."""
@@ -70,13 +73,13 @@ class Task:
         return np.asarray(self.y[:, None] == commonest, np.float64)
 
     def some_rows(self, most: int) -> Integers | slice:
-        """All the rows, or if there are too many a random choice of them, in which every class is."""
+        """All the rows, or if there are too many a sample of them, in which every class is."""
         if len(self.x) <= most:
             return slice(None)
-        chosen = np.random.default_rng(self.seed).permutation(len(self.x))[:most]
+        chosen = self.splitter.sample(len(self.x), most)
         if self.values is None:
             return np.union1d(chosen, np.unique(self.y, return_index=True)[1])
-        return np.sort(chosen)
+        return chosen
 
     def for_classes(self) -> "Task":
         return replace(self, values=None)

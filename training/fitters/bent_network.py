@@ -51,7 +51,8 @@ class BentNetworkFitter(Fitter):
             network.target_scale.fill_(float(spread(y)))
             targets = torch.tensor((y - y.mean()) / spread(y), dtype=torch.float32)
         examples = torch.tensor(np.ascontiguousarray(x, np.float32)).to(task.device)
-        best, losses = self._train(network.to(task.device), examples, targets.to(task.device), generator)
+        order = torch.tensor(task.splitter[rows].order(len(y)))
+        best, losses = self._train(network.to(task.device), examples, targets.to(task.device), order, generator)
         state = {name: tensor.cpu().numpy() for name, tensor in best.state_dict().items()}
         return Fitted(Part(self.kind, state, parts={"encoder": encoder, **task.inputs.parts}), losses)
 
@@ -65,11 +66,12 @@ class BentNetworkFitter(Fitter):
             inputs.append(Input(source, scale=2 * float(spread(fitted.numbers[source]))))
         return inputs or [Input(0, low=0, high=0)]
 
-    def _train(self, network: Ensemble, x: Tensor, y: Tensor, generator: torch.Generator) -> tuple[Ensemble, Losses]:
+    def _train(
+        self, network: Ensemble, x: Tensor, y: Tensor, order: Tensor, generator: torch.Generator
+    ) -> tuple[Ensemble, Losses]:
         """Each member is kept as the mean of its weights over some steps, from when that did best on its held rows."""
         held_count = max(1, min(len(x) // _HELD_SHARE, _MOST_HELD_ROWS))
-        order = torch.randperm(len(x), generator=generator)
-        # Members hold out different rows, so that together they learn from all.
+        # Members hold out different stretches of the order, so that together they learn from all.
         orders = torch.stack([order.roll(-member * held_count) for member in range(self.members)]).to(x.device)
         held = orders[:, :held_count]
         kept = orders[:, held_count:] if len(x) > 1 else held

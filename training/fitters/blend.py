@@ -24,6 +24,8 @@ Member = Annotated[LinearFitter | NetworkFitter | BentNetworkFitter | TreesFitte
 
 _SHARED_PARTS = ("inputs", "words")
 _EVENING_ROWS = 10  # The pull towards equal weights is worth about so many rows.
+_EVENING_IN_TIME = 1.0  # A few periods tell little of which member will do best in the next, however many their rows.
+_LEAST_WEIGHT_IN_TIME = 0.15  # For the same reason, a member with more weight stays.
 _LEAST_GAIN = 0.003  # A member that lowers the RMSE or the log loss by a smaller share is not worth its time.
 _MOST_ROWS = 20_000
 
@@ -39,15 +41,16 @@ class BlendFitter(Fitter):
         min_length=1,
     )
 
-    def weigh(self, outputs: Mapping[str, Outputs], actual: Labelled) -> dict[str, float]:
+    def weigh(self, outputs: Mapping[str, Outputs], actual: Labelled, is_forward: bool) -> dict[str, float]:
         """The weights of the members that are worth having, from their outputs for rows that they had not seen."""
         rows = slice(None, None, len(actual) // _MOST_ROWS + 1)
         scores = {name: _scores(outputs[name])[rows] for name in self.members}
-        weights, least_loss = _best_weights(scores, actual[rows])
-        while len(weights) > 1:
+        pull = _EVENING_ROWS / len(actual[rows]) + (_EVENING_IN_TIME if is_forward else 0)
+        weights, least_loss = _best_weights(scores, actual[rows], pull)
+        while len(weights) > 1 and not (is_forward and min(weights.values()) > _LEAST_WEIGHT_IN_TIME):
             weakest = min(weights, key=weights.__getitem__)
             others = {name: scores[name] for name in weights if name != weakest}
-            fewer_weights, loss = _best_weights(others, actual[rows])
+            fewer_weights, loss = _best_weights(others, actual[rows], pull)
             if loss > least_loss * (1 + _LEAST_GAIN):
                 break
             weights = fewer_weights
@@ -73,14 +76,13 @@ def _scores(outputs: Outputs) -> Floats:
     return scores
 
 
-def _best_weights(scores: Mapping[str, Floats], actual: Labelled) -> tuple[dict[str, float], float]:
+def _best_weights(scores: Mapping[str, Floats], actual: Labelled, pull: float) -> tuple[dict[str, float], float]:
     """The weights, and the RMSE or log loss with them.
 
     None is negative. For a number they add up to 1; for classes their sum also tunes how sure the blend is.
     """
     stacked = np.stack(list(scores.values()), axis=-1)
     even = np.full(len(scores), 1 / len(scores))
-    pull = _EVENING_ROWS / len(actual)
     constraints = []
     if actual.values is not None:
         errors = stacked - actual.values[:, None]

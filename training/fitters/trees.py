@@ -19,13 +19,14 @@ from rowcast.models.predictors.trees import Trees
 from rowcast.training.encoders.inputs import Sort
 from rowcast.training.encoders.scaler import spread
 from rowcast.training.fitters.base import NEVER, Fitted, Fitter, Losses, Task
+from rowcast.training.splits import Splitter
 
 _RATE = 0.12
 _PATIENCE = 50
 _FURTHER = 1.4  # With more rows, and smaller steps, it pays to go this much further.
 _HELD_SHARE = 7  # One row in so many shows when to stop.
 _MOST_HELD_ROWS = 20_000
-_MANY_ROWS = 100_000  # From here, the held rows are too few to be worth a second fit.
+_MANY_ROWS = 100_000  # From here, the held rows are too few to be worth a second fit, unless they are the newest.
 _MOST_CELLS = 60_000_000
 _ROWS_FOR_DEEP_TREES = 10_000
 _FEWEST_PER_SPLIT = 6
@@ -50,14 +51,14 @@ class TreesFitter(Fitter):
         losses: Losses = []
         arrays = _no_trees(mixing.shape[1])
         if x.size and np.ptp(y) > 0 and np.ptp(x, axis=0).any():
-            booster, losses = self._boost(x, y, task)
+            booster, losses = self._boost(x, y, task, task.splitter[rows])
             arrays = _as_arrays(booster, mixing.shape[1])
             _check(arrays, booster, x[:_CHECKED_ROWS])
             arrays["source"] = sources[arrays["source"]]
         arrays |= {"mixing": mixing, "intercept": intercept + mixing @ arrays["intercept"]}
         return Fitted(Part(self.kind, arrays, parts=inputs.parts), losses)
 
-    def _boost(self, x: NDArray[np.float32], y: NDArray[Any], task: Task) -> tuple[Any, Losses]:
+    def _boost(self, x: NDArray[np.float32], y: NDArray[Any], task: Task, splitter: Splitter) -> tuple[Any, Losses]:
         import catboost  # It takes a second, and a recipe without trees does not need it.
 
         classes = 1 if task.values is not None else int(y.max()) + 1
@@ -78,7 +79,7 @@ class TreesFitter(Fitter):
             "logging_level": "Silent",
         }
         rate = _RATE * (2 if len(x) > _MANY_ROWS else 1)
-        held = np.random.default_rng(task.seed).permutation(len(x)) < min(len(x) // _HELD_SHARE, _MOST_HELD_ROWS)
+        held = np.argsort(splitter.order(len(x))) < min(len(x) // _HELD_SHARE, _MOST_HELD_ROWS)
         if classes > 1:
             held[np.unique(y, return_index=True)[1]] = False
         can_stop = held.any() and np.ptp(y[~held]) > 0 and np.ptp(x[~held], axis=0).any()
@@ -88,7 +89,8 @@ class TreesFitter(Fitter):
             booster = catboost.CatBoost(options | {"iterations": self.trees, "learning_rate": rate})
             booster.fit(x[~held], y[~held], eval_set=(x[held], y[held]), early_stopping_rounds=_PATIENCE)
             steps = booster.tree_count_
-        if not can_stop or (task.is_published and len(x) <= _MANY_ROWS):
+        held_rows_matter = len(x) <= _MANY_ROWS or splitter.times is not None
+        if not can_stop or (task.is_published and held_rows_matter):
             # More and smaller steps are a little better, as far as the trees allow.
             trees = min(self.trees, 3 * steps)
             booster = catboost.CatBoost(

@@ -3,15 +3,19 @@
 Scores and plots follow from a strategy's outputs, so a new kind of predictor gets them with no change here.
 """
 
+from collections.abc import Callable
+
 import jinja2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rowcast.training.report import charts, comparison, effects, features, strategies
+from rowcast.training.influence import influence, sample
+from rowcast.training.report import charts, comparison, effects, features, strategies, trust
 from rowcast.training.train import Training
 
 
-def render(training: Training) -> str:
+def draft(training: Training) -> Callable[[int], str]:
+    """The page, as a function of the number that the store gives the version."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,
@@ -20,26 +24,31 @@ def render(training: Training) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "percent": "{:.1%}".format, "duration": duration}
-    manifest = training.model.manifest
-    sample = features.sample(training)
+    model = training.model
+    manifest = model.manifest
+    rows = sample(training.rows)
     # On a busy machine, BLAS's threads would swamp the timings.
     with charts.style(), threadpool_limits(1):
         yardstick = comparison.yardstick(training)
-        influence = features.influence(training.model, sample)
-        return pages.get_template("report.html").render(
-            recipe=training.recipe,
-            manifest=manifest,
-            scored=len(training.held_out),
-            verdict=comparison.verdict(training, yardstick),
-            yardstick=yardstick.scores,
-            costs={name: comparison.cost(training, name, sample) for name in manifest.strategies},
-            details={name: strategies.describe(training, name, sample) for name in manifest.strategies},
-            influence=influence.tolist(),
-            ranked=np.argsort(-influence, kind="stable").tolist(),
-            blanks=np.isnan(training.rows.x).sum(axis=0).tolist(),
-            effects=effects.effects(training.model, sample, influence),
-            pairs=features.pair_plot(training, influence),
-        )
+        shares = influence(model, rows)
+        content = {
+            "recipe": training.recipe,
+            "manifest": manifest,
+            "scored": len(training.held_out),
+            "verdict": comparison.verdict(training, yardstick),
+            "yardstick": yardstick.scores,
+            "weak_spots": trust.weak_spots(training, shares),
+            "thresholds": trust.thresholds(training),
+            "costs": {name: comparison.cost(training, name, rows) for name in manifest.strategies},
+            "details": {name: strategies.describe(training, name, rows) for name in manifest.strategies},
+            "influence": shares.tolist(),
+            "ranked": np.argsort(-shares, kind="stable").tolist(),
+            "blanks": np.isnan(training.rows.x).sum(axis=0).tolist(),
+            "effects": effects.effects(model, rows, shares),
+            "pairs": features.pair_plot(training, shares),
+        }
+    template = pages.get_template("report.html")
+    return lambda version: template.render(content, version=version)
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -87,7 +87,7 @@ def predicted_against_actual(predicted: Floats, actual: Floats) -> str:
 
 def residuals(predicted: Floats, actual: Floats, interval: Interval | None) -> str:
     errors = actual - predicted
-    half_widths = interval.half_widths if interval else ()
+    half_widths = interval.half_widths[1:-1] or interval.half_widths if interval else ()  # The ends may be far out.
     reach = 1.1 * max([np.quantile(np.abs(errors), 1 - _TAIL), *half_widths])
     if reach <= 1e-100:
         reach = 1  # A perfect fit still needs a height to be drawn in.

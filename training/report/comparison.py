@@ -6,14 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from rowcast.models.arrays import Floats
 from rowcast.models.predictors.base import Outputs
-from rowcast.models.scores import log_loss, score
+from rowcast.models.scores import log_losses
 from rowcast.models.tables.labelled import Labelled
 from rowcast.training.train import Training
 
 _TIMED_ROWS = 1000
-_FEWEST_TO_JUDGE = 10  # Fewer rows say nothing of how much a lead varies.
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Yardstick:
 
 @dataclass(frozen=True)
 class Verdict:
-    measure: str  # "rmse" or "accuracy"
+    measure: str  # "rmse", "accuracy" or "auc"
     clear: bool  # The default strategy's lead over the yardstick is more than chance would give.
     best: str  # The strategy that does best by the measure.
 
@@ -57,31 +55,32 @@ def yardstick(training: Training) -> Yardstick:
             commonest.append(shares.argmax())
             # This is a view, because a copy of the shares for each of a million rows would take a gigabyte.
             probabilities = np.broadcast_to(shares, (len(split.scored), class_count))
-            losses.append(log_loss(probabilities, rows.classes[split.scored]))
+            losses.append(log_losses(probabilities, rows.classes[split.scored]).mean())
         outputs["class"] = np.repeat(commonest, sizes)
         scores["log_loss"] = float(np.average(losses, weights=sizes))
-    held_out = training.held_out
-    return Yardstick(outputs, score(outputs, held_out.values, held_out.classes) | scores)
+    if (positive := training.outcomes.positive) is not None:
+        scores |= {"auc": 0.5, "average_precision": float(np.mean(training.outcomes.classes == positive))}
+    return Yardstick(outputs, training.outcomes.scores(outputs) | scores)
 
 
 def verdict(training: Training, yardstick: Yardstick) -> Verdict:
-    held_out = training.held_out
-
-    def losses(outputs: Outputs) -> Floats:
-        if held_out.values is None:
-            return np.asarray(outputs["class"] != held_out.classes, np.float64)
-        return np.asarray((outputs["value"] - held_out.values) ** 2)
-
     manifest = training.model.manifest
-    lead = losses(yardstick.outputs) - losses(training.outputs[manifest.default_strategy])
-    standard_error = lead.std() / np.sqrt(len(lead))
-    # The default strategy comes first, so it wins a tie.
-    mean_losses = {name: float(losses(training.outputs[name]).mean()) for name in manifest.strategies}
-    return Verdict(
-        measure="accuracy" if held_out.values is None else "rmse",
-        clear=bool(len(lead) >= _FEWEST_TO_JUDGE and lead.mean() > 2 * standard_error),
-        best=min(mean_losses, key=mean_losses.__getitem__),
+    outcomes = training.outcomes
+    outputs = training.outputs[manifest.default_strategy]
+    measure = "accuracy" if outcomes.values is None else "rmse"
+    lead, margin = outcomes.difference(
+        outcomes.losses(outputs, measure), outcomes.losses(yardstick.outputs, measure), measure
     )
+    clear = (-lead if measure == "rmse" else lead) > margin
+    # With a rare class, a model that ranks rows well may still be right no more often than the commonest class is.
+    strategy = manifest.strategies[manifest.default_strategy]
+    if not clear and strategy.scores.get("auc", 0) - strategy.margins.get("auc", 1) > 0.5:
+        measure = "auc"
+        clear = True
+    # The default strategy comes first, so it wins a tie.
+    sign = 1 if measure == "rmse" else -1
+    best = min(manifest.strategies, key=lambda name: sign * manifest.scores[name].get(measure, 0))
+    return Verdict(measure, bool(clear), best)
 
 
 def cost(training: Training, strategy: str, sample: Labelled) -> Cost:

@@ -1,4 +1,4 @@
-"""Which features matter to the model, and how the rows lie among those that matter most."""
+"""How the rows lie among the features that matter most."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,9 @@ import numpy as np
 
 from rowcast.models.arrays import Floats, Integers
 from rowcast.models.columns.column import Feature
-from rowcast.models.model import Model
-from rowcast.models.scores import predict_outputs
-from rowcast.models.tables.labelled import Labelled
 from rowcast.training.report import charts
 from rowcast.training.train import Training
 
-_SAMPLE_ROWS = 5000
-_SHUFFLED_ROWS = 10_000  # Over all features together.
-_FEWEST_SHUFFLED = 30
 _PAIRED = 4
 _BINS = 24
 _CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#777777")
@@ -30,32 +24,6 @@ class PairPlot:
     axes: list[tuple[Feature, charts.Bins]]
     panels: list[list[str]]  # The lower triangle, with histograms on the diagonal.
     legend: Legend
-
-
-def sample(training: Training) -> Labelled:
-    """Some rows in random order."""
-    count = len(training.rows)
-    return training.rows[np.random.default_rng(0).choice(count, min(count, _SAMPLE_ROWS), replace=False)]
-
-
-def influence(model: Model, sample: Labelled) -> Floats:
-    """Each feature's share of how far the default strategy's answers move when one feature is shuffled."""
-    count = len(model.features)
-    rows = sample[: max(_FEWEST_SHUFFLED, _SHUFFLED_ROWS // count)]
-    strategy = model.manifest.default_strategy
-    before = predict_outputs(model, rows.x, strategy, rows.texts)
-    key = next(key for key in ("value", "probabilities", "class") if key in before)
-    moves = np.zeros(count)
-    for index in range(count):
-        shuffled = rows[np.arange(len(rows))]
-        shuffled.x[:, index] = np.roll(rows.x[:, index], 1)
-        if shuffled.texts is not None and index in model.with_words:
-            position = model.with_words.index(index)
-            shuffled.texts[:, position] = np.roll(shuffled.texts[:, position], 1)
-        after = predict_outputs(model, shuffled.x, strategy, shuffled.texts)[key]
-        changes = after != before[key] if key == "class" else np.abs(after - before[key])
-        moves[index] = np.mean(changes)
-    return moves / (moves.sum() or 1)
 
 
 def commonest(classes: Integers, labels: tuple[str, ...], limit: int) -> tuple[Integers, list[str | None]]:

@@ -70,8 +70,10 @@ def _needs_escapes(key: str) -> bool:
 def _objects(column: Keyed | Explanation) -> Iterable[Any]:
     """An object for each row."""
     if isinstance(column, Explanation):
-        make = _object_maker(("base", "contributions"))
-        return map(make, column.base.tolist(), _objects(column.contributions))
+        fields = {"base": column.base.tolist(), "contributions": _objects(column.contributions)}
+        if column.of_class is not None:
+            fields["class"] = column.of_class.tolist()
+        return map(_object_maker(tuple(fields)), *fields.values())
     make = _object_maker(column.keys)
     numbers = column.numbers
     if len(numbers) <= BLOCK_ROWS:

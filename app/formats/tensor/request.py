@@ -8,6 +8,7 @@ import msgspec
 from rowcast.app.formats.base import Options
 from rowcast.app.formats.json.slices import SLICE_BYTES
 from rowcast.models.columns.names import suggestion
+from rowcast.models.decision import is_probability
 from rowcast.models.errors import InvalidInputError
 
 _PARAMETERS = {"strategy": str, "explain": bool, "binary_data_output": bool}
@@ -112,9 +113,12 @@ def options(parameters: dict[str, Any] | None) -> Options | None:
         if expected := _PARAMETERS.get(name):
             if value is not None and not isinstance(value, expected):
                 raise InvalidInputError(f"The parameter {name} must be a {expected.__name__}.")
+        elif name == "threshold":
+            if value is not None and not is_probability(value):
+                raise InvalidInputError("The parameter threshold must be a number from 0 to 1.")
         elif number < _MAX_HINTED_PARAMETERS:
             # Clients and gateways add parameters of their own, so only a near miss of ours is refused.
-            hint = suggestion(name, ["strategy", "explain"])
+            hint = suggestion(name, ["strategy", "explain", "threshold"])
             if hint:
                 raise InvalidInputError(f"Unknown parameter {name[:80]!r}.{hint}")
-    return Options(parameters.get("strategy"), bool(parameters.get("explain")))
+    return Options(parameters.get("strategy"), bool(parameters.get("explain")), parameters.get("threshold"))

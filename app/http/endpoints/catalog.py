@@ -51,8 +51,12 @@ class ModelInfo(BaseModel):
     features: list[FeatureInfo]
     target: str
     classes: list[str]
+    positive: str | None
+    threshold: float | None
     scores: dict[str, dict[str, float]]
+    margins: dict[str, dict[str, float]]
     scoring: str
+    cautions: list[str]
     created: str
 
 
@@ -85,8 +89,12 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
         features=features,
         target=model.target_field,
         classes=list(model.target.classes),
+        positive=manifest.positive,
+        threshold=model.decision.threshold if model.decision else None,
         scores=manifest.scores,
+        margins=manifest.margins,
         scoring=manifest.scoring,
+        cautions=list(manifest.cautions),
         created=manifest.created,
     )
 

@@ -29,6 +29,7 @@ class FileKeywords(TypedDict, total=False):
 class PredictKeywords(FileKeywords, total=False):
     strategy: str | None
     explain: bool
+    threshold: float | None
     keep: Names
 
 

@@ -80,6 +80,7 @@ class Client:
         *,
         strategy: str | None = None,
         explain: bool = False,
+        threshold: float | None = None,
         keep: Names = (),
         **file: Unpack[FileKeywords],
     ) -> Any:
@@ -87,7 +88,7 @@ class Client:
 
         A table that is past the server's limits is sent in parts. Of a frame or a file, only the features are sent.
         """
-        call = _Call(self._connection, name, version, strategy, explain)
+        call = _Call(self._connection, name, version, strategy, explain, threshold)
         if isinstance(table, Mapping):
             return call.send_rows(table, as_names(keep))
         if isinstance(table, list | tuple):
@@ -106,10 +107,16 @@ class _Call:
         version: int | None,
         strategy: str | None,
         explain: bool,
+        threshold: float | None,
     ) -> None:
         self._connection = connection
         self._name = quote(name, safe="")
-        self._query = {"version": version, "strategy": strategy, "explain": "true" if explain else None}
+        self._query = {
+            "version": version,
+            "strategy": strategy,
+            "explain": "true" if explain else None,
+            "threshold": threshold,
+        }
         self._part_rows = _FIRST_PART_ROWS
 
     def send_rows(self, rows: Row | Sequence[Row], keep: tuple[str, ...]) -> Any:

@@ -41,6 +41,10 @@ def train(
     date: Names | Mapping[str, str] = (),
     missing: Markers = (),
     task: Literal["regression", "classification"] | None = None,
+    time: str | None = None,
+    group: str | None = None,
+    positive: str | int | None = None,
+    threshold: float | None = None,
     keep_rows: bool = False,
     baseline: bool = False,
     promote: bool = False,
@@ -63,6 +67,10 @@ def train(
         date: Columns to treat as dates, which may come with their formats, as in `{"sold": "%d/%m/%Y"}`.
         missing: The values that stand for a blank, as in `{"temp": -999}`. None says that a column has none.
         task: By default, a target of text or of two values means classification.
+        time: The column that orders the rows, or "none". By default, a date that does.
+        group: The column whose rows stay in one fold, or "none". By default, an identifier that repeats.
+        positive: Of two classes. By default yes, true or 1, or else the rarer.
+        threshold: The probability from which the positive class is answered, by default 0.5.
         keep_rows: Whether rows that look like totals or notes are data.
         baseline: Whether to use a built-in model's baseline recipe.
         promote: Whether to make the version live.
@@ -88,6 +96,10 @@ def train(
         date=as_assignments(date),
         missing=as_assignments(missing),
         task=task,
+        time=None if time is None else str(time),
+        group=None if group is None else str(group),
+        positive=None if positive is None else str(positive),
+        threshold=threshold,
         keep_rows=keep_rows,
         baseline=baseline,
         force=force,
@@ -127,12 +139,13 @@ def predict(
     version: int | None = None,
     strategy: str | None = None,
     explain: bool = False,
+    threshold: float | None = None,
     keep: Names = (),
     store: FilePath | None = None,
     **file: Unpack[FileKeywords],
 ) -> Any:
     """`load` and `Model.predict` in one call. To predict more than once, load the model and keep it."""
-    return load(name, version, store=store).predict(table, strategy, explain, keep, **file)
+    return load(name, version, store=store).predict(table, strategy, explain, keep, threshold=threshold, **file)
 
 
 @naming_file_errors()

@@ -34,7 +34,8 @@ class Model:
         target: The name of its answers' main column.
         strategies: The ways in which it can predict, the default first.
         scores: Each strategy's scores on rows that it had not seen, such as `scores["nn"]["rmse"]`.
-        notes: What training decided about the table, such as which columns it left out and why.
+        margins: How far chance could move each of those scores, at 95%.
+        notes: What training decided about the table, such as which columns it left out, and what to beware of.
     """
 
     def __init__(self, loaded: LoadedVersion) -> None:
@@ -45,7 +46,8 @@ class Model:
         self.target = loaded.target_field
         self.strategies = list(loaded.manifest.strategies)
         self.scores = loaded.manifest.scores
-        self.notes = list(loaded.manifest.notes)
+        self.margins = loaded.manifest.margins
+        self.notes = [*loaded.manifest.notes, *loaded.manifest.cautions]
 
     def __repr__(self) -> str:
         return f"<rowcast.Model {self.name} version {self.version}: {self.target} by {', '.join(self.strategies)}>"
@@ -60,22 +62,42 @@ class Model:
         strategy: str | None = None,
         explain: bool = False,
         keep: Names = (),
+        *,
+        threshold: float | None = None,
         **file: Unpack[FileKeywords],
     ) -> pl.DataFrame: ...
 
     @overload
     def predict(
-        self, table: Row, strategy: str | None = None, explain: bool = False, keep: Names = ()
+        self,
+        table: Row,
+        strategy: str | None = None,
+        explain: bool = False,
+        keep: Names = (),
+        *,
+        threshold: float | None = None,
     ) -> Prediction: ...
 
     @overload
     def predict(
-        self, table: Sequence[Row], strategy: str | None = None, explain: bool = False, keep: Names = ()
+        self,
+        table: Sequence[Row],
+        strategy: str | None = None,
+        explain: bool = False,
+        keep: Names = (),
+        *,
+        threshold: float | None = None,
     ) -> list[Prediction]: ...
 
     @overload
     def predict(
-        self, table: IntoDataFrameT, strategy: str | None = None, explain: bool = False, keep: Names = ()
+        self,
+        table: IntoDataFrameT,
+        strategy: str | None = None,
+        explain: bool = False,
+        keep: Names = (),
+        *,
+        threshold: float | None = None,
     ) -> IntoDataFrameT: ...
 
     def predict(
@@ -84,6 +106,8 @@ class Model:
         strategy: str | None = None,
         explain: bool = False,
         keep: Names = (),
+        *,
+        threshold: float | None = None,
         **file: Unpack[FileKeywords],
     ) -> Any:
         """Predicts each row, as the server would.
@@ -93,6 +117,7 @@ class Model:
             strategy: One of `strategies`, by default the first.
             explain: Whether to add each feature's contribution.
             keep: Input columns to carry into the answer.
+            threshold: Of two classes, the positive one is answered from this probability up.
             file: A file's `encoding`, `sheet` or `decimal` mark, where the file does not show it.
 
         Returns:
@@ -103,20 +128,23 @@ class Model:
             RowcastError: A column is missing or a value is not allowed. The message names up to 20, with their rows.
         """
         loaded = self._loaded
-        strategy = choose_strategy(loaded, strategy)
+        strategy = choose_strategy(loaded, strategy, threshold)
         if isinstance(table, Mapping | list | tuple):
-            return self._predict_rows(table, strategy, explain, as_names(keep))
-        predict = partial(predict_block, loaded, strategy=strategy, explain=explain)
+            return self._predict_rows(table, strategy, explain, threshold, as_names(keep))
+        predict = partial(predict_block, loaded, strategy=strategy, explain=explain, threshold=threshold)
         with naming_file_errors():
             return predict_table(table, loaded.matcher, loaded.checks, predict, as_names(keep), FileOptions(**file))
 
-    def _predict_rows(self, given: Row | Sequence[Row], strategy: str, explain: bool, keep: tuple[str, ...]) -> Any:
+    def _predict_rows(
+        self, given: Row | Sequence[Row], strategy: str, explain: bool, threshold: float | None, keep: tuple[str, ...]
+    ) -> Any:
         """Dicts go through the server's own JSON reader and writer, so they cannot come to mean something else."""
         reader = JsonReader(self._loaded, keep, max_rows=sys.maxsize) if keep else self._reader
         try:
             rows = reader.read(to_json(given))
             x = stack([rows], len(self._loaded.names))
-            answer = self._loaded.predict(x, strategy, explain, stack_texts([rows], len(self._loaded.with_words)))
+            texts = stack_texts([rows], len(self._loaded.with_words))
+            answer = self._loaded.predict(x, strategy, explain, texts, threshold)
         except InvalidInputError as error:
             if isinstance(given, Mapping):
                 raise

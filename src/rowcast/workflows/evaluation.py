@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
 
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.model import Model
 from rowcast.models.notes import Note
-from rowcast.models.scores import predict_outputs, score
+from rowcast.models.predictors.base import Outputs
+from rowcast.models.scores import Outcomes, predict_outputs
 from rowcast.models.store.store import Store
 from rowcast.models.tables.data_rows import data_rows
 from rowcast.models.tables.files import Source, read_whole, source_name
@@ -25,6 +29,19 @@ class Result:
     scores: dict[str, float]
     rows: int
     live: bool
+    margins: dict[str, float]  # How far chance could move each score, at 95%.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One version's default strategy against another's, row by row. It is level if chance could explain the gap."""
+
+    version: int
+    against: int
+    verdict: Literal["better", "worse", "level"]
+    measure: str
+    difference: float
+    margin: float
 
 
 @dataclass(frozen=True)
@@ -34,11 +51,13 @@ class Evaluation:
     Attributes:
         rows: The rows that were scored. Versions with different targets can differ in that, and then it is the most.
         results: One for each strategy of each version, oldest version first, and its default strategy first.
+        comparisons: Each version against the live one, or against the oldest if that is not among them.
         notes: What a person should know about how the table was read, and its unseen and blank values.
     """
 
     rows: int
     results: list[Result]
+    comparisons: list[Comparison]
     notes: list[str]
 
 
@@ -61,6 +80,7 @@ def evaluate(
     results = []
     notes = list(map(str, reading_notes))
     counts = []
+    defaults = {}
     for model in models:
         rows = _labelled_for(model, table)
         if not len(rows):
@@ -69,10 +89,55 @@ def evaluate(
         unusual = UnusualValues(model.features)
         unusual.add(rows.x)
         counts += [f"Version {model.version}: {note}" if len(models) > 1 else note for note in unusual.notes()]
+        if rows.sha256(model.features, model.target) == model.manifest.data_sha256:
+            notes.append(
+                f"Warning: version {model.version} was trained on these very rows, so its scores here are too good. "
+                "Evaluate it on other rows, or go by those that `rowcast list` shows."
+            )
+        outcomes = _outcomes(model, rows)
         for strategy in model.predictors:
-            scores = score(predict_outputs(model, rows.x, strategy, rows.texts), rows.values, rows.classes)
-            results.append(Result(model.version, strategy, scores, len(rows), live=model.version == live))
-    return Evaluation(max(result.rows for result in results), results, notes + counts)
+            outputs = predict_outputs(model, rows.x, strategy, rows.texts)
+            scores = outcomes.scores(outputs)
+            is_live = model.version == live
+            results.append(Result(model.version, strategy, scores, len(rows), is_live, outcomes.margins(outputs)))
+            if strategy == model.manifest.default_strategy:
+                defaults[model.version] = _Answered(model, rows, outputs)
+
+    reference = defaults.pop(live if live in defaults else models[0].version)
+    comparisons = [_compare(own, reference) for own in defaults.values() if _are_comparable(own, reference)]
+    return Evaluation(max(result.rows for result in results), results, comparisons, notes + counts)
+
+
+@dataclass(frozen=True)
+class _Answered:
+    model: Model
+    rows: Labelled
+    outputs: Outputs
+
+
+def _outcomes(model: Model, rows: Labelled) -> Outcomes:
+    recipe = model.manifest.recipe
+    positive = model.decision.positive if model.decision else None
+    return Outcomes(rows.values, rows.classes, positive, in_runs=bool(recipe.get("time") or recipe.get("group")))
+
+
+def _are_comparable(one: _Answered, other: _Answered) -> bool:
+    """Whether both predict the same thing for the same rows."""
+    pairs = [(one.rows.answered, other.rows.answered), (one.rows.values, other.rows.values)]
+    are_equal = all(np.array_equal(np.asarray(own), np.asarray(theirs)) for own, theirs in pairs)
+    return are_equal and one.model.target.name == other.model.target.name
+
+
+def _compare(own: _Answered, reference: _Answered) -> Comparison:
+    outcomes = _outcomes(own.model, own.rows)
+    theirs = _outcomes(reference.model, reference.rows)
+    measure = outcomes.main_measure(own.outputs, reference.outputs)
+    losses = outcomes.losses(own.outputs, measure)
+    difference, margin = outcomes.difference(losses, theirs.losses(reference.outputs, measure), measure)
+    verdict: Literal["better", "worse", "level"] = "level"
+    if abs(difference) > margin:
+        verdict = "better" if (difference > 0) == (measure == "accuracy") else "worse"
+    return Comparison(own.model.version, reference.model.version, verdict, measure, difference, margin)
 
 
 def _labelled_for(model: Model, table: Table) -> Labelled:

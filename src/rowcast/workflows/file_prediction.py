@@ -38,13 +38,14 @@ def predict_file(
     *,
     strategy: str | None,
     explain: bool,
+    threshold: float | None,
     keep: Sequence[str],
     rejects: Path | None,
     options: FileOptions,
     progress: Callable[[float, float], None],
 ) -> Scoring:
     """Writes `output`, and `rejects` if it is given, whole or not at all. Without `rejects`, a bad row is an error."""
-    scoring = Scoring(choose_strategy(model, strategy))
+    scoring = Scoring(choose_strategy(model, strategy, threshold))
     is_piped = str(file) == "-"
     _require_distinct([Path("/dev/stdin") if is_piped else file, output, rejects])
     tables = read_blocks(file, model.matcher, options)
@@ -66,7 +67,7 @@ def predict_file(
 
         try:
             for block in blocks:
-                answers = predict_block(model, block, scoring.strategy, explain)
+                answers = predict_block(model, block, scoring.strategy, explain, threshold)
                 write(with_kept(answers, block.kept))
                 scoring.scored += answers.height
                 unusual.add(block.x)

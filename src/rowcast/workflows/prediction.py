@@ -33,11 +33,17 @@ class Block:
     kept: dict[str, pl.Series]  # The columns to carry into the answer.
 
 
-def choose_strategy(model: Model, name: str | None) -> str:
+def choose_strategy(model: Model, name: str | None, threshold: float | None) -> str:
+    """The strategy that is meant, once it is known to take the threshold."""
     try:
-        return model.strategy(name)
+        strategy = model.strategy(name)
     except InvalidInputError as error:
         raise RefusedError(f"There is no strategy {name!r}. {error.problems[0].message}") from None
+    try:
+        model.check_threshold(strategy, threshold)
+    except InvalidInputError as error:
+        raise RefusedError(f"Cannot use the threshold {threshold!r}. {error.problems[0].message}") from None
+    return strategy
 
 
 def checked_blocks(tables: Iterable[Table], reader: MatrixReader, keep: Sequence[str]) -> Iterator[Block]:
@@ -70,8 +76,8 @@ def sifted_blocks(
         yield Block(good, decoded.x[decoded.good], texts, kept_columns(good, find_keep(good.header, keep)))
 
 
-def predict_block(model: Model, block: Block, strategy: str, explain: bool) -> pl.DataFrame:
-    return to_frame(flatten(model.predict(block.x, strategy, explain, block.texts)))
+def predict_block(model: Model, block: Block, strategy: str, explain: bool, threshold: float | None) -> pl.DataFrame:
+    return to_frame(flatten(model.predict(block.x, strategy, explain, block.texts, threshold)))
 
 
 def find_keep(header: Sequence[str], keep: Sequence[str]) -> dict[str, int]:

@@ -13,7 +13,8 @@ from rowcast.models.store.store import Store
 from rowcast.models.tables.data_rows import data_rows
 from rowcast.models.tables.files import Source, read_whole, source_name
 from rowcast.training.dataset import Dataset, read_table, to_dataset
-from rowcast.training.infer_recipe import Choices, infer_recipe
+from rowcast.training.infer_recipe import NONE, Choices, infer_recipe
+from rowcast.training.leaks import find_leaks
 from rowcast.training.recipe import BUILT_INS, Data, Recipe, built_in, check_name, parse_recipe, read_recipe
 from rowcast.workflows.locations import command
 from rowcast.workflows.training_options import Options
@@ -38,13 +39,19 @@ def read_inputs(store: Store, name: str, options: Options) -> tuple[Recipe, Data
             source = Path(recipe.data.file)
         else:
             raise RefusedError(f"{name} names no table. Add --data FILE.")
-        recipe = _with_options(recipe, options)
+        recipe = _with_split(_with_options(recipe, options), options)
         table = read_table(recipe, source)
         with _naming_the_table(source, options):
             table, notes = data_rows(table, recipe.keep_rows)
 
     with _naming_the_table(source, options):
         dataset = to_dataset(recipe, table, notes)
+        if options.target:
+            inferred = recipe
+            recipe = _without_leaks(inferred, dataset, options)
+            if recipe is not inferred:
+                dataset = to_dataset(recipe, table, notes)
+            recipe = _with_positive(recipe, dataset)
     if _is_retraining(store, name, options):
         dataset = _still_accepting(dataset, store.manifest(name).features)
     return recipe, dataset
@@ -56,7 +63,50 @@ def _with_options(recipe: Recipe, options: Options) -> Recipe:
     if isinstance(options.data, Path):
         given["file"] = str(options.data)
     data = recipe.data.model_copy(update=given)
-    return recipe.model_copy(update={"data": data, "keep_rows": recipe.keep_rows or options.keep_rows})
+    decision = {"positive": options.positive, "threshold": options.threshold}
+    fields = {key: value for key, value in decision.items() if value is not None}
+    return recipe.model_copy(update={"data": data, "keep_rows": recipe.keep_rows or options.keep_rows, **fields})
+
+
+def _with_split(recipe: Recipe, options: Options) -> Recipe:
+    """--time and --group overrule a recipe's own."""
+    fields: dict[str, str | None] = {}
+    if options.group:
+        fields = {"group": None} if options.group == NONE else {"group": options.group, "time": None}
+    if options.time:
+        fields |= {"time": None if options.time == NONE else options.time, "possible_time": None}
+    return recipe.model_copy(update=fields)
+
+
+def _without_leaks(recipe: Recipe, dataset: Dataset, options: Options) -> Recipe:
+    """The same recipe if it has none. A column whose kind the user has named stays, and so does the last feature."""
+    vouched_for = Matcher(recipe.features).claims([*options.category, *options.number, *options.text])
+    leaks = find_leaks(dataset)
+    features = list(recipe.features)
+    notes = []
+    for index, feature in enumerate(recipe.features):
+        if feature.name in leaks and index not in vouched_for and len(features) > 1:
+            features.remove(feature)
+            option = "--category" if feature.kind == "boolean" else f"--{feature.kind}"
+            notes.append(
+                f"Left out {feature.name!r} as a leak: {leaks[feature.name]}. If it is known before "
+                f"{recipe.target.name} is, bring it back with {option} {feature.name}."
+            )
+    return _with_notes(recipe, notes).model_copy(update={"features": tuple(features)}) if notes else recipe
+
+
+def _with_positive(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """It is written down, so that it does not change when later data has the other class as the rarer."""
+    if dataset.positive is None:
+        return recipe
+    label = dataset.target.classes[dataset.positive]
+    notes = [] if recipe.positive else [f"The positive class is {label!r}. For the other, use --positive CLASS."]
+    return _with_notes(recipe, notes).model_copy(update={"positive": label})
+
+
+def _with_notes(recipe: Recipe, notes: Sequence[str]) -> Recipe:
+    data = recipe.data.model_copy(update={"notes": (*recipe.data.notes, *notes)})
+    return recipe.model_copy(update={"data": data})
 
 
 @contextmanager

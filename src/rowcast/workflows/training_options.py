@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from rowcast.models.decision import is_probability
 from rowcast.models.errors import RefusedError
 from rowcast.models.tables.files import Source
 from rowcast.models.tables.reading import FileOptions
@@ -21,6 +22,10 @@ class Options:
     date: Sequence[str]
     missing: Sequence[str]
     task: str | None
+    time: str | None
+    group: str | None
+    positive: str | None
+    threshold: float | None
     keep_rows: bool
     baseline: bool
     force: bool
@@ -39,6 +44,8 @@ class Options:
             )
         if self.task not in (None, "regression", "classification"):
             raise RefusedError(f"There is no task {self.task!r}. Use regression or classification.")
+        if self.threshold is not None and not is_probability(self.threshold):
+            raise RefusedError("--threshold must be a probability from 0 to 1, such as 0.2.")
         all_built_in = all(name in built_ins for name in names)
         if self.baseline and (self.target or not all_built_in):
             raise RefusedError(f"--baseline is for the built-ins' own recipes: {', '.join(built_ins)}.")

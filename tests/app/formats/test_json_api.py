@@ -100,7 +100,9 @@ def test_the_largest_values_give_finite_numbers(server, model, strategy):
 def test_a_blank_that_training_never_saw_gets_the_typical_value(server, blank):
     typical = next(f["example"] for f in server.http.get("/models/rent").json()["features"] if f["name"] == "area")
     filled = predict(server, "rent", FLAT | {"area": typical})
-    assert filled["imputed"] == [] and predict(server, "rent", FLAT | {"area": blank}) == filled | {"imputed": ["area"]}
+    guessed = predict(server, "rent", FLAT | {"area": blank})
+    assert (filled["imputed"], guessed["imputed"], guessed["rent"]) == ([], ["area"], filled["rent"])
+    assert guessed["rent_low"] < filled["rent_low"] < filled["rent_high"] < guessed["rent_high"]
 
 
 @pytest.mark.parametrize(("model", "strategy"), FIELDS)
