@@ -82,7 +82,7 @@ def no_names(count: int) -> Coded:
 
 def names_where(count: int, rows: Integers, marks: Mask, names: tuple[str, ...]) -> Coded:
     """A column of `count` lists. Those of the given `rows` hold the names that `marks` picks, and the rest none."""
-    if not marks.any():
+    if not np.count_nonzero(marks):  # It is quicker than `any` for a few rows.
         return no_names(count)
     # Seen as one bytes object, a row's marks can be a dictionary's key.
     row_as_bytes = f"V{len(names)}"

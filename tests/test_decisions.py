@@ -141,7 +141,9 @@ def test_probabilities_are_calibrated(model):
     said = model.predict(table)["probability_fraud"].to_numpy()
     happened = (table["status"] == "fraud").to_numpy()
     for fifth in np.array_split(np.argsort(said), 5):
-        assert happened[fifth].mean() == pytest.approx(said[fifth].mean(), abs=0.025)
+        # Training had 600 such rows, and can know their share no better than three standard errors of that.
+        margin = 3 * np.sqrt(said[fifth].mean() * (1 - said[fifth].mean()) / 600)
+        assert happened[fifth].mean() == pytest.approx(said[fifth].mean(), abs=margin)
 
 
 def test_evaluate_agrees_with_scikit_learn_and_compares_the_versions(place, model):

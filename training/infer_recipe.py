@@ -72,6 +72,7 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
     task = choices.task or {"category": "classification", "number": "regression"}.get(kinds.get(target_index, ""))
     target, task_note = _target(columns[target_index], profiles[target_index], table, task)
 
+    classes = _class_words(target, table)
     features = {}
     left_out = defaultdict(list)
     for index, (heading, column, profile) in enumerate(zip(header, columns, profiles, strict=True)):
@@ -82,7 +83,9 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
             left_out[reason].append(repr(heading or f"column {index + 1}"))
         elif index != target_index:
             _require_own_heading(header, index)
-            feature = declared(column, heading, profile, kinds.get(index))
+            # `2013FAIL` looks like a number with a unit, but is a code.
+            is_code = profile.unit.casefold() in classes
+            feature = declared(column, heading, profile, kinds.get(index, "category" if is_code else None))
             if feature.kind == "date":
                 is_time = table.columns[index].dtype == pl.Time
                 form = date_forms.get(index) or (
@@ -231,6 +234,11 @@ def _target(column: Column, profile: Profile, table: Table, task: str | None) ->
     if (profile.numbers < 0).any():
         return Target.model_validate(fields), note
     return Target.model_validate(fields | {"minimum": 0}), f"{note} None is negative, so predictions stop at 0."
+
+
+def _class_words(target: Target, table: Table) -> set[str]:
+    labels = categories_of(target, table, merge=True).labels if target.type.is_coded else ()
+    return {label.casefold() for label in labels}
 
 
 def _assumptions(columns: Sequence[Column]) -> Iterator[str]:

@@ -40,7 +40,7 @@ def house(row: int = 0, headers: dict[str, str] | None = None) -> Call:
     for version in store().versions(MODEL):
         model = store().load(MODEL, version)
         outputs = model.run(rows.select(model.names).to_numpy(), model.strategy(None))
-        prices[version] = model.bounded(outputs["value"])[0]
+        prices[version] = outputs["value"][0]
 
     def check(answer: Answer) -> None:
         document = json.loads(answer.body)

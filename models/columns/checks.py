@@ -80,7 +80,7 @@ class Checks:
             # An entry equals at most one choice, so a full count means that every entry has found one.
             if np.count_nonzero(chosen) < len(x) * len(self._with_choices):
                 allowed[:, self._with_choices] &= np.logical_or.reduceat(chosen, self._first_choice).T
-        if self._takes_blanks:
+        if self._takes_blanks and not all_pass(allowed):
             blank = np.isnan(x)
             filled = blank & self._fillable
             # A row that is mostly blank would get a confident answer that is about no one.

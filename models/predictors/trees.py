@@ -32,6 +32,7 @@ class Trees(Scorer):
         self._shape = arrays["questions"].shape
         self._first_leaf = put(leaves * np.arange(trees)[:, None])
         self._leaves = [put(arrays["leaves"][:, :, index].astype(np.float64).ravel()) for index in range(sums)]
+        self._ones = put(np.ones((1, trees)))  # A product sums many short rows sooner than `sum` does.
         self._mixing = put(arrays["mixing"])
         self._intercept = put(arrays["intercept"][:, None])
         self.cost = _COST_PER_LEAF * trees * (sums + 1)
@@ -49,5 +50,5 @@ class Trees(Scorer):
             index += bit
         leaf = xp.astype(index, xp.int64)
         leaf += self._first_leaf
-        sums = xp.concat([leaves[leaf].sum(0)[None] for leaves in self._leaves])
+        sums = xp.concat([self._ones @ leaves.take(leaf) for leaves in self._leaves])
         return self._mixing @ sums + self._intercept

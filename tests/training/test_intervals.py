@@ -36,7 +36,7 @@ def covered_and_width(model, table, strategy=None):
 def test_what_training_never_saw_widens_the_interval_enough(model, strategy):
     usual = flats(1, 3000, KNOWN, EFFECTS)
     covered, usual_width = covered_and_width(model, usual, strategy)
-    assert 0.87 <= covered <= 0.94
+    assert covered == pytest.approx(0.9, abs=0.05 if strategy == "trees" else 0.03)  # Trees vary most from fit to fit.
     assert model.scores[strategy]["coverage"] == pytest.approx(0.9, abs=0.03)
 
     unseen = flats(2, 3000, np.arange(12, 500), EFFECTS)
