@@ -25,8 +25,9 @@ Member = Annotated[LinearFitter | NetworkFitter | BentNetworkFitter | TreesFitte
 _SHARED_PARTS = ("inputs", "words")
 _EVENING_ROWS = 10  # The pull towards equal weights is worth about so many rows.
 _EVENING_IN_TIME = 1.0  # A few periods tell little of which member will do best in the next, however many their rows.
-_LEAST_WEIGHT_IN_TIME = 0.15  # For the same reason, a member with more weight stays.
 _LEAST_GAIN = 0.003  # A member that lowers the RMSE or the log loss by a smaller share is not worth its time.
+_LEAST_MINOR_GAIN = 0.008  # One of minor weight must do more, since it adds little steadiness either.
+_MINOR_WEIGHT = 0.15
 _MOST_ROWS = 20_000
 
 
@@ -47,11 +48,15 @@ class BlendFitter(Fitter):
         scores = {name: _scores(outputs[name])[rows] for name in self.members}
         pull = _EVENING_ROWS / len(actual[rows]) + (_EVENING_IN_TIME if is_forward else 0)
         weights, least_loss = _best_weights(scores, actual[rows], pull)
-        while len(weights) > 1 and not (is_forward and min(weights.values()) > _LEAST_WEIGHT_IN_TIME):
+        while len(weights) > 1:
             weakest = min(weights, key=weights.__getitem__)
+            is_minor = weights[weakest] < _MINOR_WEIGHT
+            if is_forward and not is_minor:
+                break
             others = {name: scores[name] for name in weights if name != weakest}
             fewer_weights, loss = _best_weights(others, actual[rows], pull)
-            if loss > least_loss * (1 + _LEAST_GAIN):
+            least_gain = _LEAST_MINOR_GAIN if is_minor else _LEAST_GAIN
+            if loss > least_loss * (1 + least_gain):
                 break
             weights = fewer_weights
         return weights
