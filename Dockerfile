@@ -1,5 +1,5 @@
 # Targets: serve (the default), train and gpu. Each holds the built-in models in /store. See docs/deploying.md.
-ARG BASE_IMAGE=python:3.11-slim
+ARG BASE_IMAGE=python:3.14-slim
 
 FROM ${BASE_IMAGE} AS base
 # HOME is for matplotlib's and CUDA's caches, whichever user id runs the image.

@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: run install test check lock bench bench-accuracy bench-tables bench-real bench-scale bench-gpu production image-check

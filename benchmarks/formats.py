@@ -25,7 +25,7 @@ class Question:
     rows: pl.DataFrame
     expected: pl.DataFrame
 
-    def part(self, offset: int, length: int) -> "Question":
+    def part(self, offset: int, length: int) -> Question:
         rows = self.rows.slice(offset, length)
         expected = self.expected.slice(offset, length)
         return Question(self.model, self.strategy, rows, expected)

@@ -27,7 +27,7 @@ class Coded:
     codes: Integers
     values: tuple[Any, ...]
 
-    def __getitem__(self, rows: slice) -> "Coded":
+    def __getitem__(self, rows: slice) -> Coded:
         return Coded(self.codes[rows], self.values)
 
     @property

@@ -50,7 +50,7 @@ class Problem:
         return f"{', '.join(where)}: {self.message}{found}"
 
 
-def at_line(message: str, line: int) -> "InvalidInputError":
+def at_line(message: str, line: int) -> InvalidInputError:
     return InvalidInputError([Problem(message, place=f"line {line}", line=line)])
 
 

@@ -20,8 +20,8 @@ class Part:
     kind: str
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
-    parts: dict[str, "Part"] = field(default_factory=dict)
+    parts: dict[str, Part] = field(default_factory=dict)
 
-    def find(self, role: str) -> "Part | None":
+    def find(self, role: str) -> Part | None:
         """The part of that role, however deep in this one it lies."""
         return self.parts.get(role) or next(filter(None, (part.find(role) for part in self.parts.values())), None)

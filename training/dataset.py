@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +25,6 @@ from rowcast.training.splits import FOLDS, Splitter
 
 MIN_ROWS = 20
 MAX_CLASSES = 100
-
-AnyColumn = TypeVar("AnyColumn", bound=Column)
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def to_dataset(recipe: Recipe, table: Table, notes: Sequence[Note] = ()) -> Data
     present = [*recipe.features, *(column for column in recipe.target.columns if has_column(table, column))]
     learnt, spelling_notes = _spellings(present, table, recipe.merge_spellings)
 
-    def as_spelt(column: AnyColumn) -> AnyColumn:
+    def as_spelt[AnyColumn: Column](column: AnyColumn) -> AnyColumn:
         return column.model_copy(update=learnt.get(column.name))
 
     target = as_spelt(recipe.target)

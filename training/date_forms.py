@@ -1,7 +1,6 @@
 """Settles how a column writes its dates, for all its cells at once."""
 
 import re
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from rowcast.models.columns import dates
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.tables.census import Census
 from rowcast.training import headings
-
-Value = TypeVar("Value")
 
 _SAMPLE = 500
 _IN_DIGITS = re.compile(r"(19|20)\d{6}")
@@ -80,5 +77,5 @@ def _counted_form(heading: str, census: Census) -> str | None:
     return None
 
 
-def _sample(values: list[Value]) -> list[Value]:
+def _sample[Value](values: list[Value]) -> list[Value]:
     return values[:: len(values) // _SAMPLE + 1]

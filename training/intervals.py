@@ -33,7 +33,7 @@ class HeldOut:
     predicted: Floats
     actual: Floats
 
-    def __getitem__(self, chosen: Mask) -> "HeldOut":
+    def __getitem__(self, chosen: Mask) -> HeldOut:
         return HeldOut(self.rows[chosen], self.predicted[chosen], self.actual[chosen])
 
     @property
@@ -67,7 +67,7 @@ def fit_widths(predicted: Floats, actual: Floats) -> Interval:
     # All the widths then grow by the one factor that brings the promised share of the errors within them.
     factor = _covering(ratios(knots, widths))
     knots, widths = _carried_to_the_ends(knots, widths, predicted)
-    return Interval(knots=knots.tolist(), half_widths=(factor * widths).tolist())
+    return Interval(knots=tuple(knots.tolist()), half_widths=tuple((factor * widths).tolist()))
 
 
 def _carried_to_the_ends(knots: Floats, widths: Floats, predicted: Floats) -> tuple[Floats, Floats]:

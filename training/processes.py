@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import torch
@@ -16,12 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from rowcast.models.errors import RefusedError
 
-Result = TypeVar("Result")
-
 _WATCH_SECONDS = 0.2
 
 
-def side_by_side(work: Callable[..., Result], calls: Iterable[tuple[Any, ...]], jobs: int) -> Iterator[Result]:
+def side_by_side[Result](work: Callable[..., Result], calls: Iterable[tuple[Any, ...]], jobs: int) -> Iterator[Result]:
     """The result of `work` for each tuple of arguments, in order. `jobs` is the processes, or -1 for one per core.
 
     Any thread may call it.
@@ -39,7 +37,7 @@ def side_by_side(work: Callable[..., Result], calls: Iterable[tuple[Any, ...]], 
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
     try:
         yield from results
-    except (BrokenExecutor, MemoryError):
+    except BrokenExecutor, MemoryError:
         raise RefusedError(
             "A training process was killed or ran out of memory, and nothing was stored. Free some memory, or use "
             "fewer processes with LOKY_MAX_CPU_COUNT=1."

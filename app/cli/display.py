@@ -20,7 +20,7 @@ def print_table(rows: list[dict[str, str]]) -> None:
         lines.append([row.get(heading, "-") for heading in headings])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
 
 
 def score_cells(scores: dict[str, float], margins: dict[str, float]) -> dict[str, str]:

@@ -50,7 +50,7 @@ def evaluate(
         say(note)
 
 
-def _print_scores(found: "Evaluation") -> None:
+def _print_scores(found: Evaluation) -> None:
     rows = []
     for result in found.results:
         labels = {
@@ -62,7 +62,7 @@ def _print_scores(found: "Evaluation") -> None:
     print_table(rows)
 
 
-def _in_words(comparison: "Comparison") -> str:
+def _in_words(comparison: Comparison) -> str:
     relation = "level with" if comparison.verdict == "level" else f"{comparison.verdict} than"
     direction = "higher" if comparison.difference > 0 else "lower"
     margin = f"±{figure(comparison.margin)}" if comparison.margin < float("inf") else "too few rows to judge"

@@ -131,7 +131,7 @@ def train(
     say(f"To serve: {command(store, 'serve')}")
 
 
-def _announce(prepared: "Prepared") -> None:
+def _announce(prepared: Prepared) -> None:
     from rowcast.models.columns.column import KINDS
 
     recipe = prepared.recipe

@@ -76,7 +76,7 @@ def remove(
     say(outcome)
 
 
-def show_version(store: "Store", name: str, version: int) -> None:
+def show_version(store: Store, name: str, version: int) -> None:
     manifest = store.manifest(name, version)
     title = f"{name} version {version}"
     if store.is_live(name, version):

@@ -2,13 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
-
-Key = TypeVar("Key", bound=Hashable)
-Job = TypeVar("Job")
 
 
-class Batcher(Generic[Key, Job]):
+class Batcher[Key: Hashable, Job]:
     """Calls `run` with the jobs of one key that arrived together. It never waits, so batches grow only with load."""
 
     def __init__(self, run: Callable[[Key, list[Job]], None]) -> None:

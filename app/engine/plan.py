@@ -40,7 +40,7 @@ class Plan:
     write_error: ErrorWriter
     settings: Settings
     tally: Tally
-    _variants: dict[Options, "Plan"] = field(default_factory=dict)
+    _variants: dict[Options, Plan] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         model = self.model
@@ -58,7 +58,7 @@ class Plan:
         # Waiting for the GPU would hold the loop.
         self.loop_rows = min(self.loop_rows, model.rows_without_gpu(self.strategy, self.explain))
 
-    def for_rows(self, rows: Rows) -> "Plan":
+    def for_rows(self, rows: Rows) -> Plan:
         """The plan that answers these rows. It is another one if their body names its own strategy."""
         plan = self._variant(rows.options) if rows.options else self
         if plan.explain and rows.count > plan.max_explain_rows:
@@ -79,7 +79,7 @@ class Plan:
             self.meters.out_of_range(out_of_range)
         return outputs
 
-    def _variant(self, options: Options) -> "Plan":
+    def _variant(self, options: Options) -> Plan:
         plan = self._variants.get(options)
         if plan is None:
             strategy = self.model.strategy(options.strategy)

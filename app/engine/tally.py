@@ -77,7 +77,7 @@ class Tally:
         return cell
 
 
-def _values(page: mmap.mmap) -> "memoryview[float]":
+def _values(page: mmap.mmap) -> memoryview[float]:
     return memoryview(page)[:_KEYS_START].cast("d")
 
 

@@ -25,7 +25,7 @@ def frame_rows(
     try:
         frame = mends.with_wall_clocks(read())
         text_bytes = _text_bytes(frame)
-    except (Exception, pl.exceptions.PanicException):  # polars meets damage with errors of many kinds.
+    except Exception, pl.exceptions.PanicException:  # polars meets damage with errors of many kinds.
         raise InvalidInputError("The body is not a readable table of its Content-Type. Is it damaged?") from None
     if text_bytes > limits.max_bytes:
         raise body_too_large(limits.max_bytes)

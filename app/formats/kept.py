@@ -27,7 +27,7 @@ def find_kept(keep: Sequence[str], keys: Sequence[str]) -> tuple[list[int], list
     return positions, []
 
 
-def kept_positions(keep: Sequence[str], table: "Table") -> dict[str, int]:
+def kept_positions(keep: Sequence[str], table: Table) -> dict[str, int]:
     """`find_kept` for a table, which is refused whole if it lacks one."""
     positions, problems = find_kept(keep, table.header)
     if problems:

@@ -30,7 +30,7 @@ def _decompress(body: bytes, limit: int) -> bytes:
             unpacked = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
         else:
             unpacked = _inflate(body, limit)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise InvalidInputError("The body is not whole gzip or deflate data, as Content-Encoding says.") from None
     if len(unpacked) > limit:
         raise body_too_large(limit)

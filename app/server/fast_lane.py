@@ -130,7 +130,7 @@ class FastLane(Connection):
                 return False
             gateway.authorize(headers)
             job = gateway.admit(plan, headers, size, self._reply)
-        except (RowcastError, ValueError):
+        except RowcastError, ValueError:
             return False
 
         self._job = self._receiving = job

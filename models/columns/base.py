@@ -35,7 +35,7 @@ class ColumnType(ABC):
     # Every number is its own entry, so a reader may skip `parse` for numbers.
     takes_numbers_as_sent: bool = False
 
-    def __init__(self, column: "Column") -> None:
+    def __init__(self, column: Column) -> None:
         self.column = column
         self._gap_words = {marker.strip().lower() for marker in column.missing}
 

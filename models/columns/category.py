@@ -70,7 +70,7 @@ class Category(ColumnType):
     tensor_datatype = "BYTES"
     is_coded = True
 
-    def __init__(self, column: "Column") -> None:
+    def __init__(self, column: Column) -> None:
         super().__init__(column)
         self.has_words = column.also_text
 

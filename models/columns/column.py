@@ -60,7 +60,7 @@ class Column(Record):
         return KINDS[self.kind](self)
 
     @property
-    def seen(self) -> "Feature | None":
+    def seen(self) -> Feature | None:
         """The column with what training saw in it, once that is known."""
         return None
 
@@ -109,7 +109,7 @@ class Feature(Column):
     literal: bool = False
 
     @property
-    def seen(self) -> "Feature":
+    def seen(self) -> Feature:
         return self
 
     @property

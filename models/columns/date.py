@@ -26,7 +26,7 @@ class Date(ColumnType):
     tensor_datatype = "BYTES"
     is_moment = True
 
-    def __init__(self, column: "Column") -> None:
+    def __init__(self, column: Column) -> None:
         super().__init__(column)
         self._remembered: dict[str, float] = {}  # The dates of a table, and of a day's callers, repeat.
 

@@ -7,11 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import count
-from typing import TypeVar
 
 from rowcast.models.columns.column import Column
-
-T = TypeVar("T")
 
 _LONGEST_NAME = 500  # Longer keys are not names, and are not worth folding.
 
@@ -82,7 +79,7 @@ def name_columns(header: Sequence[str]) -> list[Column]:
     return columns
 
 
-def beside(columns: Iterable[tuple[str, T]], taken: Iterable[str]) -> dict[str, T]:
+def beside[T](columns: Iterable[tuple[str, T]], taken: Iterable[str]) -> dict[str, T]:
     """Input columns that are to stand beside others, renamed `input_<name>` where their name is taken."""
     used = set(taken)
     named = {}

@@ -36,7 +36,7 @@ class Number(ColumnType):
     is_quantity = True
     is_measure = True
 
-    def __init__(self, column: "Column") -> None:
+    def __init__(self, column: Column) -> None:
         super().__init__(column)
         self.marks = Marks(f".{column.decimal}")
         if column.thousands:

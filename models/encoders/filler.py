@@ -18,12 +18,12 @@ class Filler:
         self._is_idle = bool(np.isnan(fills).all())
 
     @classmethod
-    def of_new_blanks(cls, features: Sequence[Feature]) -> "Filler":
+    def of_new_blanks(cls, features: Sequence[Feature]) -> Filler:
         """For the features that training never saw blank. A model does this before any predictor gets the rows."""
         return cls([BLANK if feature.blanks else _fill(feature) for feature in features], CPU)
 
     @classmethod
-    def of_known_blanks(cls, features: Sequence[Feature], device: Device = CPU) -> "Filler":
+    def of_known_blanks(cls, features: Sequence[Feature], device: Device = CPU) -> Filler:
         """For the other features. A predictor does this itself, once it has made what use it can of their blanks."""
         return cls([_fill(feature) if feature.blanks else BLANK for feature in features], device)
 

@@ -25,9 +25,9 @@ class Context:
     features: tuple[Feature, ...]
     classes: tuple[str, ...]
     device: Device
-    kinds: Mapping[str, type["Predictor"]] = field(default_factory=dict)
+    kinds: Mapping[str, type[Predictor]] = field(default_factory=dict)
 
-    def build(self, part: Part) -> "Predictor":
+    def build(self, part: Part) -> Predictor:
         """The predictor that runs a part. A predictor of predictors calls this for those that it holds."""
         return self.kinds[part.kind](part, self)
 

@@ -85,7 +85,7 @@ class Store:
         path = self.root / name / _LIVE
         try:
             return int(path.read_text())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise DamagedVersionError(
                 f"{path} is missing or holds no version number. Run `rowcast promote {name} VERSION`."
             ) from None
@@ -214,7 +214,7 @@ def unknown_model(name: str, names: list[str]) -> NotFoundError:
 def _entries(folder: Path) -> list[str]:
     try:
         return [entry.name for entry in folder.iterdir()]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
 
 

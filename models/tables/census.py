@@ -54,7 +54,8 @@ class Census:
 
     def by_row(self, of_text: np.ndarray, of_blank: object) -> np.ndarray:
         """An array with an entry for each text, as one with an entry for each row."""
-        return np.append(of_text, np.array(of_blank, of_text.dtype))[self.index]
+        of_row: np.ndarray = np.append(of_text, np.array(of_blank, of_text.dtype))[self.index]
+        return of_row
 
 
 def take_census(table: Table) -> list[Census]:

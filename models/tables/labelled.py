@@ -29,7 +29,7 @@ class Labelled:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, rows: Integers | Mask | slice) -> "Labelled":
+    def __getitem__(self, rows: Integers | Mask | slice) -> Labelled:
         values = None if self.values is None else self.values[rows]
         classes = None if self.classes is None else self.classes[rows]
         texts = None if self.texts is None else self.texts[rows]

@@ -121,7 +121,8 @@ def parse_distinct(texts: pl.Series, parse: Callable[[str], float]) -> Floats:
     distinct = texts.unique().drop_nulls()
     entries = np.array([*map(parse, distinct.to_list()), BLANK])
     positions = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32).fill_null(len(distinct))
-    return entries.take(positions.to_numpy())
+    parsed: Floats = entries.take(positions.to_numpy())
+    return parsed
 
 
 def _entries(cells: pl.Series, column_type: ColumnType) -> Floats:
@@ -133,12 +134,14 @@ def _entries(cells: pl.Series, column_type: ColumnType) -> Floats:
         return column_type.parse_numbers(cells.cast(pl.Float64).to_numpy())
     if dtype == pl.Boolean:
         entries = np.array([column_type.parse(False), column_type.parse(True), BLANK])
-        return entries.take(cells.cast(pl.UInt8).fill_null(2).to_numpy())
+        parsed: Floats = entries.take(cells.cast(pl.UInt8).fill_null(2).to_numpy())
+        return parsed
     if dtype == pl.String or dtype.is_numeric():
         return parse_distinct(cells.cast(pl.String), column_type.parse_text)
     if dtype in (pl.Date, pl.Datetime, pl.Time):
         return column_type.parse_moments(_seconds(cells))
-    return np.where(cells.is_null().to_numpy(), BLANK, faults.NO_VALUE)
+    entries = np.where(cells.is_null().to_numpy(), BLANK, faults.NO_VALUE)
+    return entries
 
 
 def _seconds(moments: pl.Series) -> Floats:

@@ -47,7 +47,7 @@ def scan_sheets(stream: BinaryIO) -> dict[str, SheetFacts]:
             for name, member in _sheet_members(archive, book):
                 with archive.open(member) as xml:
                     facts[name] = _scan(xml, awaits_calculation)
-    except (zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, EOFError, ElementTree.ParseError):
+    except zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, EOFError, ElementTree.ParseError:
         pass  # It is another kind of workbook, or a damaged one, which calamine will name.
     stream.seek(0)
     return facts

@@ -20,11 +20,11 @@ class Run:
     sums: Floats
     counts: Floats
 
-    def __getitem__(self, index: int) -> "Run":
+    def __getitem__(self, index: int) -> Run:
         return Run(self.sums[index], self.counts[index])
 
     @classmethod
-    def accumulated(cls, runs: Sequence["Run"]) -> "Run":
+    def accumulated(cls, runs: Sequence[Run]) -> Run:
         """The first run, the first two together, and so on."""
         return cls(np.cumsum([run.sums for run in runs], axis=0), np.cumsum([run.counts for run in runs], axis=0))
 
@@ -110,7 +110,8 @@ class Sums:
         is_short = (runs.counts <= 4).all(axis=1) & (2 * agreeing >= filled.sum(axis=1))
         some_agree = (is_sum & (as_sum > 8)).any(axis=1) & (towers | is_short)
         is_borne_out = most_agree | (stands_apart & some_agree)
-        return np.where(is_borne_out, best_two + _TOWERING_BITS * towers, -np.inf)
+        evidence: np.ndarray = np.where(is_borne_out, best_two + _TOWERING_BITS * towers, -np.inf)
+        return evidence
 
 
 def _is_sum(values: Floats, runs: Run) -> Mask:

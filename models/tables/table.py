@@ -58,7 +58,7 @@ class Table:
         """The cells of each of the matcher's columns. It is an error if any is missing or ambiguous."""
         return [self.columns[position] for position in find_columns(self.header, matcher, self.header_line)]
 
-    def where(self, chosen: Mask) -> "Table":
+    def where(self, chosen: Mask) -> Table:
         """The chosen rows."""
         mask = pl.Series(chosen)
         columns = [cells.filter(mask) for cells in self.columns]
@@ -66,7 +66,7 @@ class Table:
         ragged = {int(new_index[row]): why for row, why in self.ragged.items() if chosen[row]}
         return replace(self, columns=columns, lines=self.lines[chosen], ragged=ragged)
 
-    def without_repeated_headers(self) -> "Table":
+    def without_repeated_headers(self) -> Table:
         """Two exports that are pasted together have the header a second time. `reading` counts such rows."""
         named = [(heading, cells) for heading, cells in zip(self.header, self.columns, strict=True) if heading]
         if any(cells.dtype != pl.String for _, cells in named) or all(NUMBER.fullmatch(name) for name, _ in named):

@@ -43,7 +43,7 @@ def read_text(stream: BinaryIO, expected: Matcher, options: FileOptions = NO_OPT
     encoding = options.encoding or _detect_encoding(stream, reading)
     try:
         text = io.TextIOWrapper(stream, encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InvalidInputError("That encoding is unknown. Use a name such as utf-8 or cp1251.") from None
     try:
         yield from _read_decoded(text, expected, encoding, reading)
@@ -152,12 +152,12 @@ def _blocks(text: TextIO, read_ahead: str, lines_read: int, empty: Table) -> Ite
             lines_read += reader.line_num
 
 
-def _reader(lines: Iterator[str], separator: str) -> "Reader":
+def _reader(lines: Iterator[str], separator: str) -> Reader:
     # Unless the reader is strict, an unclosed quote silently swallows the rows after it.
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _numbered(reader: "Reader", line_count: int, lines_before: int) -> Iterator[tuple[int, list[str]]]:
+def _numbered(reader: Reader, line_count: int, lines_before: int) -> Iterator[tuple[int, list[str]]]:
     """The rows that begin in the reader's first `line_count` lines, each with its line's number."""
     while reader.line_num < line_count:
         number = lines_before + reader.line_num + 1

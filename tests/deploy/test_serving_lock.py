@@ -5,7 +5,7 @@ from packaging.utils import canonicalize_name
 
 from tests.processes import ROOT
 
-IMAGE = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "python_version": "3.11"}
+IMAGE = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "python_version": "3.14"}
 
 
 def pins(file):

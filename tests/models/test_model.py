@@ -70,7 +70,12 @@ def test_a_row_too_wide_for_one_block_is_explained_alike_in_bounded_stretches(mo
     monkeypatch.setattr("rowcast.models.shapley._BLOCK_CELLS", 1000)
     sizes.clear()
     assert all(
-        map(np.array_equal, Shapley(background, np.arange(x.shape[1])).explain(score, x, np.zeros(2, int)), whole)
+        map(
+            np.array_equal,
+            Shapley(background, np.arange(x.shape[1])).explain(score, x, np.zeros(2, int)),
+            whole,
+            strict=True,
+        )
     )
     assert max(sizes) <= 1000
 

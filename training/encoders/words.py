@@ -61,7 +61,7 @@ class FittedWords:
     part: Part
     vocabularies: list[Vocabulary]
 
-    def with_outputs(self, weights: Sequence[Floats], means: Sequence[Floats]) -> "FittedWords":
+    def with_outputs(self, weights: Sequence[Floats], means: Sequence[Floats]) -> FittedWords:
         """With a linear model's `weights` (buckets, outputs) for each feature, and their mean over the rows."""
         tables = [vocabulary.table(own) for vocabulary, own in zip(self.vocabularies, weights, strict=True)]
         arrays = {

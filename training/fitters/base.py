@@ -81,7 +81,7 @@ class Task:
             return np.union1d(chosen, np.unique(self.y, return_index=True)[1])
         return chosen
 
-    def for_classes(self) -> "Task":
+    def for_classes(self) -> Task:
         return replace(self, values=None)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class FormulaFitter(Fitter):
     kind: Literal["formula"]
     terms: dict[str, float]
-    classifier: "AnyFitter"
+    classifier: AnyFitter
 
     def fit(self, task: Task) -> Fitted:
         if task.values is None or task.classes is None or self.classifier.kind in (self.kind, "blend"):

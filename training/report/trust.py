@@ -57,7 +57,7 @@ def _slices(feature: Feature, entries: Floats) -> Iterator[tuple[str, str | None
     yield "blank", None, np.isnan(entries)
     if feature.type.is_coded:
         yield "a category not seen before", None, entries == UNSEEN
-        for code in np.argsort(feature.counts)[::-1][:_EXAMINED_CATEGORIES]:
+        for code in np.argsort(feature.counts)[::-1][:_EXAMINED_CATEGORIES].tolist():
             if label := feature.type.shown(code):
                 yield "", label, entries == code
     elif feature.type.is_quantity and not np.isnan(entries).all():

@@ -47,7 +47,7 @@ def check_arrow(body: bytes, limits: BodyLimits) -> None:
     """Raises InvalidInputError or TooLargeError, unless polars can read the stream within the limits."""
     try:
         _check(body, limits)
-    except (ValueError, LookupError, StopIteration, struct.error):
+    except ValueError, LookupError, StopIteration, struct.error:
         raise InvalidInputError(
             "The body is not a whole Arrow IPC stream. Send the streaming format, not the file (Feather) format."
         ) from None

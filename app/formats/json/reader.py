@@ -54,7 +54,7 @@ class JsonReader:
                 parsed = decoder.decode(body)
                 if not body.isascii():
                     body.decode()  # msgspec does not check that the text which it skips is UTF-8.
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 continue
             if type(parsed) is not list:
                 if self._with_words:

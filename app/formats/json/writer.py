@@ -35,7 +35,7 @@ class JsonWriter:
             columns = [*inputs.values(), *columns]
 
         # Each request takes its own rows from this one iterator.
-        predictions = map(_object_maker(names), *columns)
+        predictions = map(_object_maker(names), *columns, strict=True)
         opening = self._openings[strategy]
         outputs = []
         for rows in requests:
@@ -73,13 +73,13 @@ def _objects(column: Keyed | Explanation) -> Iterable[Any]:
         fields = {"base": column.base.tolist(), "contributions": _objects(column.contributions)}
         if column.of_class is not None:
             fields["class"] = column.of_class.tolist()
-        return map(_object_maker(tuple(fields)), *fields.values())
+        return map(_object_maker(tuple(fields)), *fields.values(), strict=True)
     make = _object_maker(column.keys)
     numbers = column.numbers
     if len(numbers) <= BLOCK_ROWS:
-        return map(make, *numbers.T.tolist())
+        return map(make, *numbers.T.tolist(), strict=True)
     blocks = (numbers[start : start + BLOCK_ROWS] for start in range(0, len(numbers), BLOCK_ROWS))
-    return chain.from_iterable(map(make, *block.T.tolist()) for block in blocks)
+    return chain.from_iterable(map(make, *block.T.tolist(), strict=True) for block in blocks)
 
 
 def _many(opening: bytes, predictions: Iterator[Any], count: int) -> bytes:

@@ -131,7 +131,7 @@ def _from_binary_texts(tensor: Input, raw: memoryview) -> Iterator[Values]:
                 (length,) = struct.unpack_from("<I", raw, position)
                 position += 4 + length
                 texts.append(str(raw[position - length : position], "utf-8"))
-        except (struct.error, UnicodeDecodeError):
+        except struct.error, UnicodeDecodeError:
             raise tensor.error(requirement) from None
         yield texts
     if position != len(raw):

@@ -28,12 +28,12 @@ class FlatTable:
             return 0
         return self._read(layout, self._start + self._offsets[field])
 
-    def table(self, field: int) -> "FlatTable":
+    def table(self, field: int) -> FlatTable:
         if not self.has(field):
             raise ValueError
         return FlatTable(self._data, self._start + self._offsets[field])
 
-    def tables(self, field: int) -> Iterator["FlatTable"]:
+    def tables(self, field: int) -> Iterator[FlatTable]:
         return (FlatTable(self._data, reference) for reference in self.span(field, 4))
 
     def span(self, field: int, item_size: int = 1) -> range:

@@ -4,7 +4,7 @@ import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, Self, TypeVar, Unpack, overload
+from typing import Any, Self, Unpack, overload
 from urllib.parse import quote
 
 import msgspec
@@ -23,8 +23,6 @@ from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, TooLargeError, naming_file_errors
 from rowcast.models.tables.reading import FileOptions
 from rowcast.workflows.prediction import Block
-
-Part = TypeVar("Part")
 
 _FIRST_PART_ROWS = 50_000
 
@@ -163,7 +161,7 @@ class _Call:
         self._query["version"] = document["version"]
         return [_as_feature(feature) for feature in document["features"]]
 
-    def _in_parts(self, count: int, send: Callable[[int, int], Part]) -> list[Part]:
+    def _in_parts[Part](self, count: int, send: Callable[[int, int], Part]) -> list[Part]:
         """The answers to `count` rows, in at least one part. Parts are halved until the server takes them."""
         parts: list[Part] = []
         start = 0

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode
 
 import polars as pl
@@ -19,8 +19,6 @@ from rowcast.models.errors import (
     TooLargeError,
     UnauthorizedError,
 )
-
-Answer = TypeVar("Answer")
 
 _ERRORS = {
     error.status: error for error in (UnauthorizedError, NotFoundError, StalledError, TooLargeError, OverloadedError)
@@ -53,7 +51,7 @@ class Connection:
         )
         self._pool = urllib3.PoolManager(retries=retry, timeout=timeout, maxsize=_IDLE_CONNECTIONS)
 
-    def call(
+    def call[Answer](
         self,
         path: str,
         query: Mapping[str, Any],
@@ -76,7 +74,7 @@ class Connection:
             raise self._refusal(response)
         try:
             return read(response.data)
-        except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
+        except ValueError, LookupError, TypeError, pl.exceptions.PolarsError:
             raise RowcastError(f"{self._url} answered, but not as rowcast does. Is it the right address?") from None
 
     def close(self) -> None:
@@ -87,7 +85,7 @@ class Connection:
             detail = json.loads(response.data)["detail"]
             if isinstance(detail, list):
                 return InvalidInputError([_as_problem(fault) for fault in detail])
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             # This is not rowcast's answer but a proxy's, or some other server's.
             detail = f"{self._url} answered {response.status} {response.reason}."
         return _ERRORS.get(response.status, RowcastError)(detail)

@@ -66,7 +66,7 @@ class Frame:
             return cells
         try:
             return _from_pandas(cells) if self._library.is_pandas() else pl.Series(cells)
-        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except TypeError, ValueError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException:
             # A column that polars cannot hold is left out of training, and refused by name if it is a feature.
             return pl.Series(nw.from_native(cells, series_only=True).to_list(), dtype=pl.Object)
 

@@ -51,7 +51,7 @@ def test_the_docs_queries_see_the_first_event_on_a_real_prometheus(own_store, tm
     def query(text):
         try:
             answer = httpx.get(f"http://{address}/api/v1/query", params={"query": text}, trust_env=False).json()
-        except (httpx.TransportError, ValueError):
+        except httpx.TransportError, ValueError:
             return []
         return [float(series["value"][1]) for series in answer["data"]["result"]]
 

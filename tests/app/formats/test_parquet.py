@@ -82,6 +82,6 @@ def test_damage_anywhere_is_refused_or_harmless(read):
         damaged[chance.randrange(len(body))] = chance.randrange(256)
         try:
             assert read(bytes(damaged)).count == 5
-        except (InvalidInputError, TooLargeError):
+        except InvalidInputError, TooLargeError:
             refused += 1
     assert refused > 20
