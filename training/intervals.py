@@ -129,7 +129,8 @@ def fit_interval(
     for index, feature in enumerate(features):
         moved_by_blank, doubt = trial.without(index, BLANK)
         if blanks[index] < _ENOUGH_ROWS:
-            if_blank[index] = max(doubt, least)
+            # Where training had blanks, a row may well have many, and a floor for each would add up.
+            if_blank[index] = doubt if feature.blanks else max(doubt, least)
         if feature.type.is_coded:
             per_unit_beyond[index] = max(trial.without(index, UNSEEN)[1] * _for_few(len(feature.categories)), least)
         elif feature.high > feature.low:

@@ -118,9 +118,8 @@ def _groups_of_copies(rows: Labelled) -> Integers:
     """Identical rows are a group, so that none is scored on its twin."""
     whole = np.column_stack([array for array in (rows.x, rows.values, rows.classes) if array is not None])
     comparable = np.nan_to_num(whole, nan=np.inf)  # NaN does not equal itself.
-    group: np.ndarray
     different, group = np.unique(comparable, axis=0, return_inverse=True)
     if len(different) < 20 * FOLDS and 2 * len(different) < len(rows):
         # So few different rows are possible that repeats are natural, and are not copies.
         return np.arange(len(rows))
-    return group
+    return np.asarray(group, np.int64)

@@ -6,6 +6,7 @@ no folder, so cleaning or filling a disk cannot touch them, and they vanish with
 A page holds the length of its keys, then a float64 for each cell, and then each cell's key as a line of JSON.
 """
 
+import ctypes
 import json
 import mmap
 import os
@@ -21,13 +22,15 @@ _PAGE_BYTES = _KEYS_START + 2**25  # Only what has been written takes memory.
 _KEYS_LENGTH = 0  # The cell that holds it.
 _SPARE = 1  # The cell that takes the counts for which there is no room. Nobody reads it.
 _FIRST = 2
+_CLOSE_ON_EXEC = 1
 
 Key = tuple[str, ...]
 
 
 def new_page() -> int:
     """The file descriptor of an empty page, which can be handed to other processes."""
-    descriptor = os.memfd_create("rowcast-metrics")
+    # The portable builds of Python, such as those that uv installs, have no os.memfd_create.
+    descriptor: int = ctypes.CDLL(None).memfd_create(b"rowcast-metrics", _CLOSE_ON_EXEC)
     os.ftruncate(descriptor, _PAGE_BYTES)
     return descriptor
 

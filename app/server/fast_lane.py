@@ -120,6 +120,8 @@ class FastLane(Connection):
         plan = self._plans.get(plan_key(self.url, headers))
         if plan is None or gateway.traced or parser.get_method() != b"POST" or not _NOT_PLAIN.isdisjoint(headers):
             return False
+        if b"host" not in headers or len(headers) < len(self.headers):
+            return False  # uvicorn refuses a request with no Host, or with two.
         # While an earlier answer is unfinished or unsent, uvicorn must keep the answers in order.
         cycle = self.cycle
         if (cycle is not None and not cycle.response_complete) or self.flow.write_paused:

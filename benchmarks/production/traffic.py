@@ -70,7 +70,7 @@ def soak(minutes: float) -> Iterator[Figure]:
             memory.append(server.rss_mb())
             store().promote(MODEL, 1 + len(memory) // 10 % 2)
             with socket.create_connection((HOST, server.port)) as quitter:
-                quitter.sendall(b"POST %b HTTP/1.1\r\nContent-Length: 99999\r\n\r\n[" % PATH.encode())
+                quitter.sendall(b"POST %b HTTP/1.1\r\nHost: x\r\nContent-Length: 99999\r\n\r\n[" % PATH.encode())
     yield Figure("good requests", str(served), "only 200", served.only(200))
     yield Figure("bad requests", str(refused), "only 404 and 422", refused.only(422, 404))
     tenth = max(1, len(memory) // 10)  # The first is the warm-up.

@@ -140,8 +140,8 @@ def _entries(cells: pl.Series, column_type: ColumnType) -> Floats:
         return parse_distinct(cells.cast(pl.String), column_type.parse_text)
     if dtype in (pl.Date, pl.Datetime, pl.Time):
         return column_type.parse_moments(_seconds(cells))
-    entries = np.where(cells.is_null().to_numpy(), BLANK, faults.NO_VALUE)
-    return entries
+    unreadable: Floats = np.where(cells.is_null().to_numpy(), BLANK, faults.NO_VALUE)
+    return unreadable
 
 
 def _seconds(moments: pl.Series) -> Floats:

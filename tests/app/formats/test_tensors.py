@@ -72,7 +72,7 @@ REFUSED = [
     ((b"{}", {"Inference-Header-Content-Length": "3"}), "Inference-Header-Content-Length"),
     ((b"{}", {"Inference-Header-Content-Length": "-1"}), "Inference-Header-Content-Length"),
     ((b'{"inputs":[],"id":"\xff"}', {}), "not an inference request"),
-    ((b'{"x":' + b"[" * 100_000, {}), "nested too deeply"),
+    ((b'{"x":' + b"[" * 500_000, {}), "nested too deeply"),
     ((json.dumps(FLOWER), {}), "`inputs`"),
 ]
 

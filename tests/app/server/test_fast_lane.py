@@ -162,3 +162,10 @@ def test_the_same_bytes_get_the_same_answers_with_and_without_the_lane(lane, ord
     assert statuses == {200, 400, 401, 404, 405, 413, 422}
     assert in_lane > 100
     assert lane.log.count("\n") == ordinary.log.count("\n") == 1, lane.log + ordinary.log
+
+
+@pytest.mark.parametrize("hosts", [b"", b"host: here\r\nhost: there\r\n"], ids=["none", "two"])
+def test_a_request_needs_one_host(lane, ordinary, hosts):
+    for server in (lane, ordinary):
+        assert ask(server, post(**KEY)).status == 200
+        assert ask(server, post(**KEY).replace(b"host: here\r\n", hosts)).status == 400
