@@ -8,6 +8,7 @@ ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 
 COPY requirements/serve.txt /opt/
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp rowcast \
     && install -d -o rowcast -g rowcast /store \
+    && install -d -o rowcast -g rowcast -m 700 /record \
     && python -m venv /opt/venv \
     && pip install --only-binary :all: --no-deps --requirement /opt/serve.txt
 EXPOSE 8000

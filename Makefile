@@ -1,7 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: run install test check lock bench bench-accuracy bench-tables bench-real bench-scale bench-gpu production image-check
+.PHONY: run install test check lock bench bench-accuracy bench-tables bench-real bench-scale bench-records bench-gpu production image-check
 
 run: .venv/.runtime
 	$(BIN)/rowcast train
@@ -34,6 +34,9 @@ bench-real: install
 
 bench-scale: install
 	$(BIN)/python -m benchmarks.scale
+
+bench-records: install
+	$(BIN)/python -m benchmarks.records
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.gpu

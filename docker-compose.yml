@@ -11,9 +11,9 @@ x-confined: &confined
 
 x-server: &server
   <<: *confined
-  volumes: ["store:/store:ro"]
+  volumes: ["store:/store:ro", "record:/record"]
   # Named without a value, they stay unset in the container unless they are set outside.
-  environment: [ROWCAST_API_KEY, ROWCAST_WORKERS, ROWCAST_ROOT_PATH]
+  environment: [ROWCAST_API_KEY, ROWCAST_WORKERS, ROWCAST_ROOT_PATH, ROWCAST_RECORD, ROWCAST_RECORD_DAYS]
   stop_grace_period: 30s # The server drains for 3 s, and gives requests 20 s more.
   restart: unless-stopped
 
@@ -21,7 +21,7 @@ x-command: &command
   <<: *confined
   profiles: [commands]
   network_mode: none
-  volumes: ["store:/store", "${DATA_DIR:-.}:/data:ro"]
+  volumes: ["store:/store", "record:/record", "${DATA_DIR:-.}:/data:ro"]
 
 services:
   api:
@@ -52,3 +52,4 @@ services:
 
 volumes:
   store: {} # Filled with the image's built-in models when it is first used.
+  record: {} # It stays empty unless ROWCAST_RECORD is /record.

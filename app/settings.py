@@ -11,6 +11,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -48,6 +49,9 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     cors_origins: str = ""  # Separated by commas.
 
+    record: Path | None = None
+    record_days: PositiveInt | None = Field(None, le=36_500)
+
     access_log: bool = False
     log_format: Literal["text", "json"] = "text"
 
@@ -55,6 +59,19 @@ class Settings(BaseSettings):
     @classmethod
     def _one_leading_slash(cls, path: str) -> str:
         return f"/{path.strip('/')}".rstrip("/")
+
+    @field_validator("record", "record_days", mode="before")
+    @classmethod
+    def _empty_is_unset(cls, value: object) -> object:
+        # As a path, an empty variable would mean the current folder.
+        return None if value == "" else value
+
+    @field_validator("record_days")
+    @classmethod
+    def _needs_a_record(cls, days: int | None, others: ValidationInfo) -> int | None:
+        if days and not others.data.get("record"):
+            raise ValueError("it needs a folder to record in, by --record or ROWCAST_RECORD")
+        return days
 
     @field_validator("api_key")
     @classmethod

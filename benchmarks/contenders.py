@@ -1,6 +1,7 @@
 """How each contender is started, all the peers with the weights of rowcast's baseline."""
 
 import json
+import shutil
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,8 @@ import polars as pl
 from benchmarks import CACHE, stores, tables, venvs
 from benchmarks.errors import WrongAnswerError
 from benchmarks.processes import Command, run
+
+RECORD = CACHE / "record"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,16 @@ def rowcast() -> Launch:
 
 def rowcast_ordinary() -> Launch:
     return Launch(rowcast().command, {"ROWCAST_FAST_LANE": "false"})
+
+
+def recording(launch: Launch) -> Launch:
+    """The same server with a record, which starts empty."""
+    shutil.rmtree(RECORD, ignore_errors=True)
+    return Launch(launch.command, {"ROWCAST_RECORD": str(RECORD)})
+
+
+def rowcast_recording() -> Launch:
+    return recording(rowcast())
 
 
 def rowcast_without_intervals() -> Launch:

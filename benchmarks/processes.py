@@ -3,9 +3,13 @@
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from benchmarks.errors import NotInstalledError, ProcessError
 
@@ -47,3 +51,19 @@ def timed(command: Command) -> float:
     began = time.perf_counter()
     run(command)
     return time.perf_counter() - began
+
+
+def watched(command: Command) -> tuple[float, float]:
+    """The seconds that it takes, and the peak gigabytes of all its processes with shared pages counted once."""
+    with tempfile.TemporaryFile("w+") as log:
+        began = time.perf_counter()
+        process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=log)
+        peak = 0
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_full_info().pss for each in (process, *process.children(True))))
+            time.sleep(0.25)
+        if process.returncode:
+            log.seek(0)
+            raise ProcessError(log.read()[-2000:])
+        return time.perf_counter() - began, peak / 1e9

@@ -4,7 +4,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import polars as pl
 
 from benchmarks import formats, scoreboard, stores, venvs
 from benchmarks.calls import Call
-from benchmarks.contenders import Launch
+from benchmarks.contenders import Launch, recording
 from benchmarks.processes import SERVER_CORE, Command, pinned, run, timed
 from benchmarks.scoreboard import Target
 from benchmarks.tables import split
@@ -97,8 +97,10 @@ def targets(folder: Path, table: Path, held_out: Path, target: str) -> list[Targ
         scoring = Scoring(f"pandas, {contender.label}", contender.score(folder / "many.csv", folder / "answers.csv"))
         trials.append([asked(1, 64), asked(1, 1), asked(1000, 4), scoring])
     single, lone, named, file = zip(*trials, strict=True)
+    recorded = replace(single[0], launch=recording(single[0].launch))
     return [
         Target("single", "Single rows, 64 connections", "rows/s", single[0], single[1], 1.5, 3),
+        Target("record", "Single rows, with a record", "rows/s", recorded, single[0], 0.7, 0.85),
         Target("lone", "Lone request, p50", "ms", lone[0], lone[1], 0.6, 0.33),
         Target("json", "1,000 named JSON rows", "rows/s", named[0], named[1], 1, 2),
         Target("file", "rowcast predict, a million CSV rows", "rows/s", file[0], file[1], 1, 2),

@@ -1,19 +1,15 @@
 """Trains made-up tables at the ends of what rowcast takes, and prints the time and the memory of all its processes."""
 
 import argparse
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 
 from benchmarks import markdown, stores
-from benchmarks.errors import ProcessError
+from benchmarks.processes import watched
 
 
 def made_up(rows: int, numbers: int = 0, categories: tuple[int, ...] = (), classes: int = 0) -> pl.DataFrame:
@@ -41,21 +37,9 @@ SHAPES: dict[str, tuple[str, Callable[[], pl.DataFrame]]] = {
 
 
 def measure(table: pl.DataFrame) -> tuple[float, float]:
-    """The seconds, and the peak gigabytes with shared pages counted once."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+    with tempfile.TemporaryDirectory() as folder:
         table.write_csv(path := Path(folder, "table.csv"))
-        command = [str(stores.ROWCAST), "train", "m", "--data", str(path), "--target", "y", "--store", folder]
-        began = time.perf_counter()
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
-        peak = 0
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(each.memory_full_info().pss for each in (process, *process.children(True))))
-            time.sleep(0.25)
-        if process.returncode:
-            log.seek(0)
-            raise ProcessError(log.read()[-2000:])
-        return time.perf_counter() - began, peak / 1e9
+        return watched([stores.ROWCAST, "train", "m", "--data", path, "--target", "y", "--store", folder])
 
 
 def main() -> None:

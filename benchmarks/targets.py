@@ -23,6 +23,8 @@ ARROW = replace(TENSOR_BINARY, format=partial(formats.arrow, fp32=True))  # The 
 ARROW_FP64 = replace(TENSOR_BINARY, format=formats.arrow)
 
 ours = partial(Serving, "rowcast", contenders.rowcast)
+recording = partial(Serving, "rowcast", contenders.rowcast_recording)
+plain = partial(Serving, "ours without it", contenders.rowcast)
 ordinary = partial(Serving, "rowcast's ordinary route", contenders.rowcast_ordinary)
 
 
@@ -57,6 +59,8 @@ TARGETS = [
         for name, trial in OTHERS.items()
     ),
     Target("intervals", "Single rows, with intervals", "rows/s", ours(SINGLE), BARE, 0.9, 0.95),
+    Target("record", "Single rows, with a record", "rows/s", recording(SINGLE), plain(SINGLE), 0.7, 0.85),
+    Target("record", "1,000 named JSON rows, with a record", "rows/s", recording(NAMED), plain(NAMED)),
     Target("json", "1,000 named JSON rows", "rows/s", ours(NAMED), FASTAPI, 3, 5),
     Target("protocol-json", "1,000 rows, protocol JSON", "rows/s", ours(TENSOR_JSON), MLSERVER, 1.2, 2),
     Target("protocol-binary", "10,000 rows, protocol binary", "rows/s", ours(TENSOR_BINARY), PYTRITON, 2, 3),

@@ -30,6 +30,29 @@ class Strategy(Record):
     interval: Interval | None = None
 
 
+class Histogram(Record):
+    """Rows by the bins that `drift.bins.by_size` makes of the cuts. Without cuts, they are by class."""
+
+    cuts: tuple[float, ...] = ()
+    counts: tuple[int, ...]
+
+
+class Reference(Record):
+    """What later rows are compared with, to find drift. Each part counts one column alone, so none holds a row.
+
+    Attributes:
+        sizes: By feature, its numbers, or the lengths of its texts.
+        words: By feature of text, its rows in each bucket of `drift.bins.by_word`.
+        prediction: The default strategy's answers to held-out rows.
+        independence: The number of groups for each row, where rows come in groups.
+    """
+
+    sizes: dict[str, Histogram]
+    words: dict[str, tuple[int, ...]]
+    prediction: Histogram
+    independence: float = 1
+
+
 class Manifest(Record):
     description: str = ""
     features: tuple[Feature, ...]
@@ -44,6 +67,8 @@ class Manifest(Record):
     created: str = ""
     rows: int = 0
     data_sha256: str = ""
+    recorded_until: str = ""  # If it learnt from a record, the time of the latest such row.
+    reference: Reference | None = None
     recipe: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies defaults
 
     @property

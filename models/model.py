@@ -88,7 +88,7 @@ class Model:
             self.decision = Decision(self._classes.index(manifest.positive), manifest.threshold)
 
         self.target_field = field_name(target.name, self.names, self._classes)
-        self._class_field = field_name((target.label or target).name, self.names, self._classes)
+        self.class_field = field_name((target.label or target).name, self.names, self._classes)
         self._low_field = f"{self.target_field}_low"
         self._high_field = f"{self.target_field}_high"
 
@@ -164,7 +164,7 @@ class Model:
             if strategy in self._half_widths:
                 answer[self._low_field], answer[self._high_field] = self._interval(strategy, value, rows, unusual)
         if "class" in outputs:
-            answer[self._class_field] = Coded(outputs["class"], self._classes)
+            answer[self.class_field] = Coded(outputs["class"], self._classes)
         if "probabilities" in outputs:
             answer["probabilities"] = Keyed("probability", self._classes, outputs["probabilities"])
         if "rule" in outputs:

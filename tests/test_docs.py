@@ -9,6 +9,7 @@ import subprocess
 import warnings
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 
@@ -20,7 +21,7 @@ from rowcast.training.dataset import read_table, to_dataset
 from rowcast.training.recipe import built_in
 from rowcast.training.train import train
 from tests.app.wire import metric
-from tests.processes import ROOT, ROWCAST, environment, rowcast, serving
+from tests.processes import ROOT, ROWCAST, environment, eventually, rowcast, serving
 from tests.samples import IRIS, write_flats
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -77,6 +78,29 @@ def test_the_readme_leads_from_a_table_to_a_promoted_model(tables, tmp_path):
         shell(command, tmp_path)
     assert (tmp_path / "artifacts/rent/live").read_text() == "2\n"
     assert (tmp_path / "scored.csv").read_text().startswith("Id,rent,rent_low,rent_high,")
+
+
+def test_the_walk_through_leads_from_launch_to_a_second_version(tables, tmp_path, monkeypatch):
+    flats = pl.read_csv(tmp_path / "more-flats.csv").with_columns(pl.col("Id") + 1000, pl.col("Rent") + 100)
+    flats.drop("Rent").write_csv(tmp_path / "new-flats.csv")
+    flats[:80].select("Id", "Rent").write_csv(tmp_path / "april.csv")
+    flats[80:].select("Id", "Rent").write_csv(tmp_path / "may.csv")
+    launch, call, *later = blocks("docs/monitoring.md", "sh")
+    train, serve = launch.splitlines()
+    shell(train, tmp_path)
+    words = [tmp_path / word if word == "record" else word for word in shlex.split(serve)[1:]]
+    with serving(tmp_path / "artifacts", [ROWCAST, *words]) as server:
+        answers = pl.read_csv(shell(call, tmp_path, server).encode())
+        eventually(lambda: metric(server, "rowcast_recorded_rows_total"))
+        looked_up, _, _, _, replayed, *_ = (shell(command, tmp_path) for command in "".join(later).splitlines())
+        eventually(lambda: metric(server, "rowcast_live_version") == 2)
+    assert pl.read_csv(looked_up.encode())["predicted_rent"].to_list() == [answers["rent"][16]]
+    assert "Version 2 answers 100.0% of 120 rows differently from version 1." in replayed
+    assert json.loads((tmp_path / "artifacts/rent/2/manifest.json").read_text())["rows"] == 200
+    monkeypatch.chdir(tmp_path)
+    assert duckdb.sql(*blocks("docs/monitoring.md", "sql")).fetchall() == [
+        (1, 120, pytest.approx(answers["rent"].mean()))
+    ]
 
 
 def test_the_api_pages_calls_find_a_setosa(server):

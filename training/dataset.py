@@ -37,12 +37,25 @@ class Dataset:
     times: Floats | None = None
     possible_times: Floats | None = None
     groups: Integers | None = None
+    recorded_until: str = ""  # If some rows are from a record, the time of the latest.
 
     def splitter(self, seed: int) -> Splitter:
         return Splitter(seed, self.times, self.groups)
 
     def sha256(self) -> str:
         return self.rows.sha256(self.features, self.target)
+
+    def still_accepting(self, others: Sequence[Column]) -> Dataset:
+        """Callers may go on with the blanks and marks that these columns take, even if the table has none."""
+        other_by_name = {column.name: column for column in others}
+        features = []
+        for column in self.features:
+            other = other_by_name.get(column.name, column)
+            kept: dict[str, object] = {"optional": column.optional or other.optional}
+            if not (column.decimal or column.thousands):
+                kept |= {"decimal": other.decimal, "thousands": other.thousands}
+            features.append(column.model_copy(update=kept))
+        return replace(self, features=tuple(features))
 
 
 def read_table(recipe: Recipe, source: Source | None = None) -> Table:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -24,12 +25,22 @@ BUILT_INS = tuple(sorted(path.stem for path in RECIPES.glob("*.toml")))
 class Data(Record):
     """All that is true of one table only. Training on another file replaces it."""
 
-    file: str = ""  # Relative to the recipe's own file.
+    file: str = ""  # Relative to the recipe's own file, as are `more` and `outcomes`.
+    more: tuple[str, ...] = ()  # Further tables, which go under the first.
+    # If one of the tables is a record folder: what really happened, the column to join by, and the period.
+    outcomes: str = ""
+    on: str = ""
+    since: str = ""
+    until: str = ""
     encoding: str | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     source: str = ""
     notes: tuple[str, ...] = ()
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.file, *self.more) if self.file else ()
 
     @property
     def options(self) -> FileOptions:
@@ -120,19 +131,23 @@ def parse_recipe(document: dict[str, Any], origin: object) -> Recipe:
 
 
 def read_recipe(path: Path) -> Recipe:
-    """The recipe, with its data file's path made usable from here."""
+    """The recipe, with its paths made usable from here."""
     try:
         recipe = parse_recipe(tomllib.loads(path.read_text("utf-8-sig")), path)
     except ValueError as error:
         raise RecipeError(f"{path} is not TOML in UTF-8: {error}") from None
-    if not recipe.data.file:
-        return recipe
-    return with_file(recipe, str(path.resolve().parent / recipe.data.file))
+    return with_paths(recipe, lambda file: str(path.resolve().parent / file))
 
 
-def with_file(recipe: Recipe, file: str) -> Recipe:
-    data = recipe.data.model_copy(update={"file": file})
-    return recipe.model_copy(update={"data": data})
+def with_paths(recipe: Recipe, convert: Callable[[str], str]) -> Recipe:
+    """The recipe, with each of the paths that it has converted."""
+    data = recipe.data
+    paths = {
+        "file": data.file and convert(data.file),
+        "more": tuple(map(convert, data.more)),
+        "outcomes": data.outcomes and convert(data.outcomes),
+    }
+    return recipe.model_copy(update={"data": data.model_copy(update=paths)})
 
 
 def built_in(name: str, baseline: bool = False) -> Recipe:

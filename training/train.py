@@ -20,7 +20,8 @@ from rowcast.training.dataset import Dataset
 from rowcast.training.fitting import Fit
 from rowcast.training.judging import as_their_fits_saw, judge
 from rowcast.training.processes import one_thread
-from rowcast.training.recipe import Recipe, with_file
+from rowcast.training.recipe import Recipe, with_paths
+from rowcast.training.reference import summarise
 from rowcast.training.splits import FOLDS, Split
 from rowcast.training.trials import Workers, run_trials
 
@@ -72,8 +73,8 @@ def train(
     costs = {name: fit.model(name).predictors[name].cost for name, fit in published.items()}
     default = recipe.default_strategy or default_strategy(outputs, outcomes, costs)
 
-    # A version may be shared, so it must not hold the path that its table was read from.
-    stored_recipe = with_file(recipe, Path(recipe.data.file).name)
+    # A version may be shared, so it must not hold the paths that its tables were read from.
+    stored_recipe = with_paths(recipe, lambda path: Path(path).name)
     manifest = published[default].manifest.model_copy(
         update={
             "description": recipe.description,
@@ -85,6 +86,8 @@ def train(
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             "rows": len(rows),
             "data_sha256": dataset.sha256(),
+            "recorded_until": dataset.recorded_until,
+            "reference": summarise(dataset, outputs[default]),
             "recipe": stored_recipe.model_dump(mode="json"),
         }
     )

@@ -1,8 +1,13 @@
 """What commands show: results on stdout, and messages and progress on stderr."""
 
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+
+import typer
 
 _MARGINS = "uncertainty (95%)"
 
@@ -52,3 +57,24 @@ def progress_bar(title: str) -> Iterator[Callable[[float, float], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         task = progress.add_task(title, total=None)
         yield lambda done, total: progress.update(task, completed=done, total=total)
+
+
+@contextmanager
+def destination(output: Path | None) -> Iterator[Path]:
+    """The file to write. For stdout it is one that is copied there once whole, so a pipe never gets half an answer."""
+    if output is not None and str(output) != "-":
+        yield output
+        return
+    with tempfile.TemporaryDirectory(prefix="rowcast-") as folder:
+        path = Path(folder, "answer.csv")
+        yield path
+        with path.open("rb") as stream:
+            shutil.copyfileobj(stream, sys.stdout.buffer)
+        sys.stdout.flush()
+
+
+def confirm(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:  # The input has ended, so nobody is there to answer.
+        return False

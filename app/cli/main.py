@@ -10,8 +10,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from rowcast.app.cli.drift import drift
 from rowcast.app.cli.evaluate import evaluate
 from rowcast.app.cli.predict import predict
+from rowcast.app.cli.records import records
 from rowcast.app.cli.serve import serve
 from rowcast.app.cli.train import train
 from rowcast.app.cli.versions import list_versions, promote, remove
@@ -32,6 +34,8 @@ cli.command()(promote)
 cli.command()(remove)
 cli.command()(evaluate)
 cli.command()(predict)
+cli.command()(records)
+cli.command()(drift)
 
 
 def _show_version(asked: bool) -> None:

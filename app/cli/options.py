@@ -33,3 +33,32 @@ Threshold = Annotated[
     float | None,
     Option(metavar="P", help="Of two classes, answer the positive one from this probability up."),
 ]
+Since = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Only records from this day or time, in UTC, or from so long ago, such as 7d."),
+]
+Until = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Only records up to the end of this day, or before this time."),
+]
+OutcomesFile = Annotated[
+    Path | None,
+    Option("--outcomes", metavar="FILE", help="What really happened to the rows of a record folder."),
+]
+On = Annotated[
+    str | None,
+    Option(metavar="COL", help="What the record and the outcomes share: a kept column, or request_id."),
+]
+Output = Annotated[
+    Path | None,
+    Option(
+        "--output",
+        "-o",
+        metavar="OUT",
+        help="A .csv, .tsv, .parquet, .arrow, .json(l) or .xlsx file. [default: CSV to stdout]",
+    ),
+]
+Yes = Annotated[
+    bool,
+    Option("--yes", "-y", help="Do not ask first."),
+]

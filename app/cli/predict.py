@@ -1,18 +1,13 @@
 """`rowcast predict`."""
 
-import shutil
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from rowcast.app import cpu_tuning
-from rowcast.app.cli.display import progress_bar, say
-from rowcast.app.cli.options import DecimalMark, Encoding, Name, Sheet, StoreOption, Threshold
+from rowcast.app.cli.display import destination, progress_bar, say
+from rowcast.app.cli.options import DecimalMark, Encoding, Name, Output, Sheet, StoreOption, Threshold
 from rowcast.models.notes import counted
 from rowcast.workflows.locations import DEFAULT_STORE
 
@@ -20,15 +15,7 @@ from rowcast.workflows.locations import DEFAULT_STORE
 def predict(
     name: Name,
     file: Annotated[Path, Argument(help="CSV, TSV, Parquet, Arrow or xlsx; - is standard input.", allow_dash=True)],
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="A .csv, .tsv, .parquet, .arrow, .json(l) or .xlsx file. [default: CSV to stdout]",
-        ),
-    ] = None,
+    output: Output = None,
     strategy: Annotated[
         str | None,
         Option(metavar="NAME", help="One that `rowcast list` shows. By default, the version's default."),
@@ -56,11 +43,11 @@ def predict(
     from rowcast.workflows.file_prediction import predict_file
 
     model = Store(store).load(name, version)
-    with _destination(output) as destination, progress_bar("Scoring") as progress:
+    with destination(output) as path, progress_bar("Scoring") as progress:
         scoring = predict_file(
             model,
             file,
-            destination,
+            path,
             strategy=strategy,
             explain=explain,
             threshold=threshold,
@@ -77,17 +64,3 @@ def predict(
         say("Rejected 0 rows.")
     for note in scoring.notes:
         say(note)
-
-
-@contextmanager
-def _destination(output: Path | None) -> Iterator[Path]:
-    """The file to write. For stdout it is one that is copied there once whole, so a pipe never gets half an answer."""
-    if output is not None and str(output) != "-":
-        yield output
-        return
-    with tempfile.TemporaryDirectory(prefix="rowcast-") as folder:
-        path = Path(folder, "answer.csv")
-        yield path
-        with path.open("rb") as stream:
-            shutil.copyfileobj(stream, sys.stdout.buffer)
-        sys.stdout.flush()

@@ -16,6 +16,11 @@ def serve(
     workers: Annotated[int | None, Option(help="Processes; about one per core. [default: 1]")] = None,
     device: Annotated[str | None, Option(help="cpu, cuda, cuda:N or auto. [default: cpu]")] = None,
     root_path: Annotated[str | None, Option(help="The path prefix that a proxy serves this under.")] = None,
+    record: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Keep every answered row in this folder. [default: off]"),
+    ] = None,
+    record_days: Annotated[int | None, Option(metavar="N", help="Delete records after this many days.")] = None,
     access_log: Annotated[bool | None, Option(help="Log every request. [default: off]")] = None,
     log_format: Annotated[
         Literal["text", "json"] | None,
@@ -39,6 +44,8 @@ def serve(
         workers=workers,
         device=device,
         root_path=root_path,
+        record=record,
+        record_days=record_days,
         access_log=access_log,
         log_format=log_format,
     )

@@ -9,7 +9,18 @@ from typer import Argument, Option
 from rowcast.app import cpu_tuning
 from rowcast.app.cli import versions
 from rowcast.app.cli.display import progress_bar, say
-from rowcast.app.cli.options import DecimalMark, Encoding, KeepRows, Sheet, StoreOption, Threshold
+from rowcast.app.cli.options import (
+    DecimalMark,
+    Encoding,
+    KeepRows,
+    On,
+    OutcomesFile,
+    Sheet,
+    Since,
+    StoreOption,
+    Threshold,
+    Until,
+)
 from rowcast.models.notes import listed
 from rowcast.workflows.locations import DEFAULT_STORE, command
 
@@ -22,7 +33,10 @@ def train(
         list[str] | None,
         Argument(metavar="NAME | RECIPE.toml", help="By default, the three built-ins."),
     ] = None,
-    data: Annotated[Path | None, Option(metavar="FILE", help="A CSV, TSV, Parquet, Arrow or xlsx file.")] = None,
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A CSV, TSV, Parquet, Arrow or xlsx file, or a record folder. Repeatable."),
+    ] = None,
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict. It makes a new recipe.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave this column out. Repeatable.")] = None,
     category: Annotated[
@@ -69,6 +83,10 @@ def train(
         Option("--force", help="Train even if such a version exists, and promote even if it breaks callers."),
     ] = False,
     device: Annotated[str, Option(help="Where networks train: cpu, cuda, cuda:N or auto.")] = "cpu",
+    outcomes: OutcomesFile = None,
+    on: On = None,
+    since: Since = None,
+    until: Until = None,
     keep_rows: KeepRows = False,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
@@ -86,13 +104,15 @@ def train(
     cpu_tuning.tune()
     # If this process is killed, joblib's tracker cleans up after it, and would warn of each thing that it removes.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    from rowcast.models.recording.selection import select
     from rowcast.models.store.store import Store
     from rowcast.models.tables.reading import FileOptions
+    from rowcast.workflows.record_options import RecordOptions
     from rowcast.workflows.training import prepare, train_version
     from rowcast.workflows.training_options import Options
 
     options = Options(
-        data=data,
+        data=data or [],
         target=target,
         drop=drop or [],
         category=category or [],
@@ -110,6 +130,7 @@ def train(
         force=force,
         device=device,
         file=FileOptions(encoding, sheet, decimal),
+        record=RecordOptions(select(since, until), outcomes, on),
     )
     models = Store(store)
     for prepared in prepare(models, names or [], options):
@@ -140,7 +161,8 @@ def _announce(prepared: Prepared) -> None:
         say(f"{recipe.name} version {version} already has this recipe and data; nothing to train (--force overrides).")
         return
 
-    say(f"Training {recipe.name} on {len(dataset.rows):,} rows of {Path(recipe.data.file).name}")
+    tables = " and ".join(Path(file).name for file in recipe.data.files)
+    say(f"Training {recipe.name} on {len(dataset.rows):,} rows of {tables}")
     # Once a recipe has been edited, its notes on how it was worked out may no longer be true.
     notes = list(recipe.data.notes) if prepared.is_inferred else []
     for kind, column_type in KINDS.items():

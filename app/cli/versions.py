@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
-from rowcast.app.cli.display import print_table, say, score_cells
-from rowcast.app.cli.options import Name, StoreOption
+from rowcast.app.cli.display import confirm, print_table, say, score_cells
+from rowcast.app.cli.options import Name, StoreOption, Yes
 from rowcast.models.errors import DamagedVersionError, RefusedError
 from rowcast.workflows.locations import DEFAULT_STORE, command
 
@@ -53,7 +52,7 @@ def promote(
 def remove(
     name: Name,
     version: Annotated[int | None, Argument(help="The version to delete. By default, the whole model.")] = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
     store: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Delete a version that is not live, or a whole model. Running servers follow within 2 s."""
@@ -70,7 +69,7 @@ def remove(
         say(f"The store {store} holds no model {name!r}.{suggestion(name, models.names())}")
         question = f"Have servers that still hold {name} stop serving it?"
         outcome = f"Servers that still hold {name} will stop serving it."
-    if not yes and not _confirm(question):
+    if not yes and not confirm(question):
         raise RefusedError("Nothing was removed. To remove without being asked, add --yes.")
     models.remove(name, version)
     say(outcome)
@@ -93,10 +92,3 @@ def show_version(store: Store, name: str, version: int) -> None:
     for caution in manifest.cautions:
         print(caution)
     print()
-
-
-def _confirm(question: str) -> bool:
-    try:
-        return typer.confirm(question, err=True)
-    except typer.Abort:  # The input has ended, so nobody is there to answer.
-        return False

@@ -32,6 +32,7 @@ class Job(msgspec.Struct):
     started: float
     deadline: float  # For the next piece of the body.
     pieces: list[bytes]
+    request_id: bytes  # It is empty if the request has none.
     size: int = 0
     rows: Rows = Rows(b"", 0)
     held_bytes: int = 0
@@ -83,6 +84,7 @@ class Job(msgspec.Struct):
             self.pieces = []
             if self.unpack:
                 body = self.unpack(body, self.limits.max_body_bytes)
+                self.size = len(body)
                 if len(body) > self.held_bytes:
                     self.held_bytes = self.size_class.bytes.take(len(body), self.held_bytes)
             rows = self.read(body)

@@ -35,12 +35,16 @@ _STATUSES = (200, 400, 401, 404, 408, 413, 415, 422, 500, 503)
 REQUESTS = Family("rowcast_requests", "Prediction requests answered.", (*_LABELS, "status"))
 ROWS = Family("rowcast_rows", "Rows predicted.", _LABELS)
 OUT_OF_RANGE = Family("rowcast_out_of_range", "Values outside what training saw.", ("model", "version", "feature"))
+UNSEEN = Family("rowcast_unseen", "Categories that training never saw.", ("model", "version", "feature"))
+IMPUTED = Family("rowcast_imputed", "Values that were blank.", ("model", "version", "feature"))
+RECORDED = Family("rowcast_recorded_rows", "Rows written to the record.", ("model",))
+DROPPED = Family("rowcast_dropped_records", "Rows that were answered, but could not be recorded.", ("model",))
 GPU_FAILURES = Family("rowcast_gpu_failures", "Calls of the GPU that failed, and were left to the CPU.", ())
 LATENCY = Family(
     "rowcast_request_duration_seconds", "From a prediction request's headers to its answer.", _LABELS, _SECONDS
 )
 BATCH_ROWS = Family("rowcast_batch_rows", "Rows per batch.", _LABELS, _SIZES)
-FAMILIES = (REQUESTS, ROWS, OUT_OF_RANGE, GPU_FAILURES, LATENCY, BATCH_ROWS)
+FAMILIES = (REQUESTS, ROWS, OUT_OF_RANGE, UNSEEN, IMPUTED, RECORDED, DROPPED, GPU_FAILURES, LATENCY, BATCH_ROWS)
 
 _FROM_THREADS = Lock()  # It guards the counts that threads add to. All others are added to on the event loop.
 
@@ -70,11 +74,19 @@ class Meters:
     def __init__(self, tally: Tally, model: Model | None = None, strategy: str = "") -> None:
         version = (model.name, str(model.version)) if model else ("", "")
         labels = (*version, strategy)
-        features = model.names if model else ()
+        features = model.features if model else ()
         self._values = tally.values
         self._requests = {status: tally.cell((REQUESTS.name, *labels, str(status))) for status in _STATUSES}
         self._rows = tally.cell((ROWS.name, *labels))
-        self._out_of_range = {name: tally.cell((OUT_OF_RANGE.name, *version, name)) for name in features}
+        self._out_of_range: dict[str, list[int]] = defaultdict(list)
+        self._imputed: dict[str, list[int]] = defaultdict(list)
+        for feature in features:
+            own = (*version, feature.name)
+            self._out_of_range[feature.name].append(tally.cell((OUT_OF_RANGE.name, *own)))
+            if feature.type.is_coded:  # A category is out of range exactly if it is unseen.
+                self._out_of_range[feature.name].append(tally.cell((UNSEEN.name, *own)))
+            if feature.takes_blanks:
+                self._imputed[feature.name].append(tally.cell((IMPUTED.name, *own)))
         self._latency = Histogram(tally, LATENCY, labels)
         self._batch_rows = Histogram(tally, BATCH_ROWS, labels)
 
@@ -90,20 +102,33 @@ class Meters:
             self._batch_rows.observe([rows])
 
     def out_of_range(self, column: Coded) -> None:
-        """Counts the features that an answer's `out_of_range` names."""
-        rows_by_code = np.bincount(column.codes[column.codes > 0]).tolist()
-        rows_by_feature: dict[str, int] = defaultdict(int)
-        for features, rows in zip(column.values, rows_by_code, strict=True):
-            for feature in features:
-                rows_by_feature[feature] += rows
+        self._count_named(column, self._out_of_range)
+
+    def imputed(self, column: Coded) -> None:
+        self._count_named(column, self._imputed)
+
+    def _count_named(self, column: Coded, cells: dict[str, list[int]]) -> None:
+        """Adds to the cells of each feature that a column of an answer names."""
+        rows_by_code = np.bincount(column.codes).tolist()
         with _FROM_THREADS:
-            for feature, rows in rows_by_feature.items():
-                self._values[self._out_of_range[feature]] += rows
+            for features, rows in zip(column.values, rows_by_code, strict=True):
+                for feature in features:
+                    for cell in cells[feature]:
+                        self._values[cell] += rows
 
 
 def export_zeros(tally: Tally, model: Model) -> None:
     for strategy in model.predictors:
         Meters(tally, model, strategy)
+    count_records(tally, model.name)
+
+
+def count_records(tally: Tally, model: str, written: int = 0, dropped: int = 0) -> None:
+    written_cell = tally.cell((RECORDED.name, model))
+    dropped_cell = tally.cell((DROPPED.name, model))
+    with _FROM_THREADS:
+        tally.values[written_cell] += written
+        tally.values[dropped_cell] += dropped
 
 
 def count_gpu_failures(tally: Tally, count: int) -> None:

@@ -107,7 +107,7 @@ def _decode_and_answer(job: Job) -> list[Output]:
 def _answer(batch: list[Job]) -> list[Output]:
     """Values are checked once per batch. A batch that fails is halved until the job at fault stands alone."""
     try:
-        return batch[0].plan.answer([job.rows for job in batch])
+        return batch[0].plan.answer([job.rows for job in batch], batch)
     except BaseException as error:  # A panic in a Rust library is no Exception.
         if len(batch) == 1:
             return [batch[0].refusal(error)]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Hashable
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from rowcast.app.engine.budget import Limits
 from rowcast.app.engine.job import Deliver, Job, Read, Unpack
@@ -13,6 +14,9 @@ from rowcast.app.engine.scheduler import Scheduler
 from rowcast.app.engine.tally import Tally
 from rowcast.app.settings import Settings
 from rowcast.models.model import Model
+
+if TYPE_CHECKING:
+    from rowcast.app.engine.recorder import Recorder
 
 _MAX_PLANS = 1024
 _LONGEST_KEY = 2048
@@ -37,11 +41,27 @@ class Service:
         self.plans: dict[Hashable, Plan] = {}
         self.registry = Registry(settings, tally, on_change=self.plans.clear)
         self._unplanned = Meters(tally)
+        self._recorder: Recorder | None = None
+        if settings.record:
+            from rowcast.app.engine import recorder  # It imports polars, which a server of JSON alone does without.
+
+            self._recorder = recorder.Recorder(settings.record, settings.record_days, tally)
+
+    def start(self) -> None:
+        if self._recorder:
+            self._recorder.start()
+
+    def close(self) -> None:
+        self.limits.close()
+        if self._recorder:
+            self._recorder.close()
 
     async def plan(self, key: Hashable, name: str, version: int | None, build: Callable[[Model], Plan]) -> Plan:
         """Builds the plan for a version, by default the live one, and keeps it under `key` until the store changes."""
         model = await self.registry.get(name, version)
         plan = await asyncio.to_thread(build, model)  # It leaves the event loop because a first table imports polars.
+        if self._recorder:
+            plan.record = self._recorder.add
         if len(self.plans) >= _MAX_PLANS:
             self.plans.clear()
         # The store may have changed while the plan was being built.
@@ -50,14 +70,16 @@ class Service:
             return self.plans.setdefault(key, plan)
         return plan
 
-    def admit(self, plan: Plan, size: int, read: Read, unpack: Unpack | None, deliver: Deliver) -> Job:
+    def admit(
+        self, plan: Plan, size: int, read: Read, unpack: Unpack | None, deliver: Deliver, request_id: bytes
+    ) -> Job:
         """Opens a job for a body of the declared size, or raises TooLargeError or OverloadedError.
 
         `unpack` is for a compressed body, and `read` turns the plain body into rows.
         """
         limits = self.limits
         now = monotonic()
-        job = Job(plan, read, unpack, deliver, limits, limits.small, now, now + limits.stall_seconds, [])
+        job = Job(plan, read, unpack, deliver, limits, limits.small, now, now + limits.stall_seconds, [], request_id)
         job.pay_for(size)
         if job.size_class is limits.large:
             # There is room for it now. But holding that would let a few slow uploads take the whole budget.

@@ -1,6 +1,6 @@
 """What every format's reader gives, and every writer takes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -10,6 +10,7 @@ import numpy as np
 from rowcast.models.answer import Answer, FlatAnswer, flatten
 from rowcast.models.arrays import Floats, Texts
 from rowcast.models.errors import TooLargeError
+from rowcast.models.model import Model
 
 JSON = "application/json"
 CSV = "text/csv"
@@ -47,6 +48,22 @@ class Rows(msgspec.Struct, frozen=True, gc=False):
     request: Any = None  # Whatever else the format's writer needs from its reader.
     skipped: int = 0  # The rows of the body that were no data.
     texts: Texts | Sequence[object] | None = None  # The values that have words, or the same row after row.
+    # For the record, what was sent for the reader's `as_sent` features: values row after row, or a table's columns.
+    sent: Sequence[Any] = ()
+
+
+class Answered(msgspec.Struct, frozen=True):
+    """A batch that has been answered, as the record takes it."""
+
+    shape: Hashable  # Batches that share it have the same version, strategy, format and columns.
+    model: Model
+    strategy: str
+    microseconds: int  # From 1970.
+    requests: list[Rows]
+    request_ids: list[bytes]
+    x: Floats
+    answer: Answer
+    size: int  # About the bytes that it holds.
 
 
 class Output(msgspec.Struct, gc=False):

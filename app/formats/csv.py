@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rowcast.app.formats.base import Rows, too_many_rows
+from rowcast.app.formats.frame import sent_columns
 from rowcast.app.formats.kept import kept_positions
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from rowcast.models.model import Model
@@ -28,6 +29,7 @@ class CsvReader:
     keep: tuple[str, ...]
     max_rows: int
     charset: str | None
+    as_sent: tuple[int, ...] = ()
 
     def read(self, body: bytes) -> Rows:
         _refuse_if_joined(body)
@@ -35,6 +37,7 @@ class CsvReader:
         blocks = []
         text_blocks = []
         kept_blocks = []
+        sent_blocks = []
         problems: list[Problem] = []
         count = 0
         for table in read_text(io.BytesIO(body), self.model.matcher, FileOptions(encoding=self.charset)):
@@ -49,13 +52,15 @@ class CsvReader:
             if decoded.texts is not None:
                 text_blocks.append(decoded.texts)
             kept_blocks.append(kept_columns(table, kept_positions(self.keep, table)))
+            sent_blocks.append(sent_columns(self.model, self.as_sent, table))
             count += len(table)
         if problems:
             raise InvalidInputError(problems)
         x = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
         kept = {name: pl.concat([block[name] for block in kept_blocks]) for name in self.keep}
         texts = np.concatenate(text_blocks) if text_blocks else None
-        return Rows(x, count, kept=kept, texts=texts, skipped=table.reading.skipped_rows)
+        sent = [pl.concat(pieces) for pieces in zip(*sent_blocks, strict=True)]
+        return Rows(x, count, kept=kept, texts=texts, skipped=table.reading.skipped_rows, sent=sent)
 
 
 def _refuse_if_joined(body: bytes) -> None:

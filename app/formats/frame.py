@@ -11,12 +11,13 @@ from rowcast.models.model import Model
 from rowcast.models.tables.answers import kept_columns
 from rowcast.models.tables.columnar.mends import Mends
 from rowcast.models.tables.matrix import MatrixReader
-from rowcast.models.tables.table import CODED_TYPES, from_frame
+from rowcast.models.tables.table import CODED_TYPES, Table, from_frame
 
 
 def frame_rows(
     model: Model,
     keep: tuple[str, ...],
+    as_sent: tuple[int, ...],
     limits: BodyLimits,
     read: Callable[[], pl.DataFrame],
     mends: Mends,
@@ -33,7 +34,14 @@ def frame_rows(
     reader = MatrixReader(model.matcher, model.checks)
     x = reader.unchecked(table)
     kept = kept_columns(table, kept_positions(keep, table))
-    return Rows(x, len(x), kept=kept, texts=reader.texts(table, x))
+    return Rows(x, len(x), kept=kept, texts=reader.texts(table, x), sent=sent_columns(model, as_sent, table))
+
+
+def sent_columns(model: Model, as_sent: tuple[int, ...], table: Table) -> list[pl.Series]:
+    if not as_sent:
+        return []
+    columns = table.find(model.matcher)
+    return [columns[index] for index in as_sent]
 
 
 def _text_bytes(frame: pl.DataFrame) -> int:

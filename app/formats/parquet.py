@@ -50,6 +50,7 @@ class ParquetReader:
     model: Model
     keep: tuple[str, ...]
     limits: BodyLimits
+    as_sent: tuple[int, ...] = ()
 
     def read(self, body: bytes) -> Rows:
         if not (body.startswith(_MAGIC) and body.endswith(_MAGIC)):
@@ -62,7 +63,9 @@ class ParquetReader:
             raise InvalidInputError(
                 "The Parquet body is damaged, or has too many columns, row groups or pages. Send fewer and larger ones."
             ) from None
-        return frame_rows(self.model, self.keep, self.limits, lambda: _read(mends.applied_to(body)), mends)
+        return frame_rows(
+            self.model, self.keep, self.as_sent, self.limits, lambda: _read(mends.applied_to(body)), mends
+        )
 
 
 def _read(body: bytes) -> pl.DataFrame:

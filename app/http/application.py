@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from rowcast.app.engine.tally import Tally
 from rowcast.app.http.dialects import NATIVE, OPEN_INFERENCE, Dialect
@@ -18,8 +19,15 @@ from rowcast.app.http.endpoints import catalog, docs, open_inference, operations
 from rowcast.app.http.endpoints.predict import PredictEndpoint
 from rowcast.app.http.gateway import Gateway
 from rowcast.app.http.replies import reply_headers
+from rowcast.app.http.request_ids import call_with_id
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, Problem, RowcastError
+
+
+class _App(FastAPI):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Request ids are no middleware, because any middleware closes the fast lane."""
+        await call_with_id(super().__call__, scope, receive, send, self.state.gateway.is_recording)
 
 
 def create_app(settings: Settings, tally: Tally | None = None) -> FastAPI:
@@ -29,11 +37,12 @@ def create_app(settings: Settings, tally: Tally | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         following = asyncio.create_task(gateway.registry.follow_store())
+        gateway.service.start()
         yield {"gateway": gateway, "fastapi": app}  # uvicorn gives this state to each connection.
         following.cancel()
-        gateway.service.limits.close()
+        gateway.service.close()
 
-    app = FastAPI(
+    app = _App(
         title="rowcast",
         version=version("rowcast"),
         lifespan=lifespan,
@@ -59,7 +68,7 @@ def create_app(settings: Settings, tally: Tally | None = None) -> FastAPI:
             allow_origins=[origin.rstrip("/") for origin in origins],  # A browser's Origin never ends in a slash.
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["X-Model-Version", "X-Model-Strategy", "X-Skipped-Rows", "Retry-After"],
+            expose_headers=["X-Model-Version", "X-Model-Strategy", "X-Skipped-Rows", "X-Request-ID", "Retry-After"],
         )
     return app
 

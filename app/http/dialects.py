@@ -14,6 +14,7 @@ from rowcast.app.http.negotiation import choose_formats
 from rowcast.app.http.query import Query, parse_query, protocol_version
 from rowcast.app.settings import Settings
 from rowcast.models.model import Model
+from rowcast.models.recording.columns import lost_in_entries
 
 _ANSWER_BYTES_PER_ROW = 1024  # A model whose answers can be wider takes fewer rows, in proportion.
 _BYTES_PER_PROBABILITY = 26  # Its digits and punctuation, without its class's name.
@@ -31,7 +32,8 @@ class Dialect:
         self, model: Model, query: Query, headers: Mapping[bytes, bytes], settings: Settings, tally: Tally
     ) -> Plan:
         limits = BodyLimits(_max_rows(model, settings.max_rows), settings.max_body_bytes)
-        reader, writer = self._formats(model, query, headers, limits)
+        as_sent = lost_in_entries(model) if settings.record else ()
+        reader, writer = self._formats(model, query, headers, limits, as_sent)
         strategy = model.strategy(query.strategy)
         return Plan(model, strategy, query.explain, query.threshold, reader, writer, self.errors.write, settings, tally)
 
@@ -41,8 +43,9 @@ class Dialect:
         query: Query,
         headers: Mapping[bytes, bytes],
         limits: BodyLimits,
+        as_sent: tuple[int, ...],
     ) -> tuple[Reader, Writer]:
-        return choose_formats(model, query.keep, headers, limits)
+        return choose_formats(model, query.keep, headers, limits, as_sent)
 
 
 class OpenInference(Dialect):
@@ -60,8 +63,9 @@ class OpenInference(Dialect):
         query: Query,
         headers: Mapping[bytes, bytes],
         limits: BodyLimits,
+        as_sent: tuple[int, ...],
     ) -> tuple[Reader, Writer]:
-        return TensorReader(model, limits.max_rows), TensorWriter(model)
+        return TensorReader(model, limits.max_rows, as_sent), TensorWriter(model)
 
 
 NATIVE = Dialect()

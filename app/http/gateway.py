@@ -35,6 +35,7 @@ class Gateway:
         self.settings = settings
         self.service = Service(settings, tally)
         self.registry = self.service.registry
+        self.is_recording = settings.record is not None
         self.draining = False
         self.traced = False
         self._api_key = settings.api_key.get_secret_value().strip().encode() if settings.api_key else None
@@ -47,7 +48,7 @@ class Gateway:
         if not hmac.compare_digest(key.strip(), self._api_key) or scheme.lower() != b"bearer":
             raise UnauthorizedError("Send the API key in the header `Authorization: Bearer <key>`.")
 
-    def admit(self, plan: Plan, headers: Mapping[bytes, bytes], size: int, deliver: Deliver) -> Job:
+    def admit(self, plan: Plan, headers: Mapping[bytes, bytes], size: int, deliver: Deliver, request_id: bytes) -> Job:
         """As `Service.admit`, for a body that is packed and laid out as its headers say."""
         read: Read = plan.reader.read
         if JSON_LENGTH in headers and isinstance(plan.reader, TensorReader):
@@ -55,7 +56,7 @@ class Gateway:
         unpack: Unpack | None = None
         if b"content-encoding" in headers:
             unpack = unpacker(headers[b"content-encoding"])
-        return self.service.admit(plan, size, read, unpack, deliver)
+        return self.service.admit(plan, size, read, unpack, deliver, request_id)
 
 
 def _read_binary_tensors(reader: TensorReader, json_length: bytes, body: bytes) -> Rows:

@@ -17,6 +17,7 @@ def choose_formats(
     keep: tuple[str, ...],
     headers: Mapping[bytes, bytes],
     limits: BodyLimits,
+    as_sent: tuple[int, ...],
 ) -> tuple[Reader, Writer]:
     """The table formats are imported on first use, since they need polars and a server of JSON alone does not."""
     sent, parameters = _media_type(headers.get(b"content-type", b""))
@@ -24,18 +25,18 @@ def choose_formats(
     if sent == CSV:
         from rowcast.app.formats.csv import CsvReader
 
-        reader = CsvReader(model, keep, limits.max_rows, parameters.get("charset"))
+        reader = CsvReader(model, keep, limits.max_rows, parameters.get("charset"), as_sent)
     elif sent == ARROW:
         from rowcast.app.formats.arrow.reader import ArrowReader
 
-        reader = ArrowReader(model, keep, limits)
+        reader = ArrowReader(model, keep, limits, as_sent)
     elif sent == PARQUET:
         from rowcast.app.formats.parquet import ParquetReader
 
-        reader = ParquetReader(model, keep, limits)
+        reader = ParquetReader(model, keep, limits, as_sent)
     else:
         sent = JSON  # curl calls a body a form unless it is told otherwise.
-        reader = JsonReader(model, keep, limits.max_rows)
+        reader = JsonReader(model, keep, limits.max_rows, as_sent)
 
     wanted = _favourite(headers.get(b"accept", b""), sent)
     if wanted == JSON:

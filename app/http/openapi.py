@@ -131,6 +131,7 @@ def _operation(model: Model, title: str) -> Schema:
                 "headers": {
                     "X-Model-Version": {"schema": STRING},
                     "X-Model-Strategy": {"schema": STRING},
+                    "X-Request-ID": {"schema": STRING},
                     "X-Skipped-Rows": {"schema": {"type": "integer"}},
                 },
                 "content": answers,

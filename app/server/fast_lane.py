@@ -16,10 +16,12 @@ from rowcast.app.engine.plan import Plan
 from rowcast.app.formats.base import Output
 from rowcast.app.http.gateway import plan_key
 from rowcast.app.http.replies import CLOSE, reply_headers
+from rowcast.app.http.request_ids import REQUEST_ID, id_for
 from rowcast.app.server.connection import RESPONSE, Connection, response_head
 from rowcast.models.errors import RowcastError
 
 _MAX_BODY_BYTES = 2 * 2**20
+_WITH_ID = b"%s" + REQUEST_ID + b": %s\r\n"
 _NOT_PLAIN = frozenset({b"transfer-encoding", b"expect", b"upgrade", b"content-encoding"})
 
 
@@ -131,7 +133,7 @@ class FastLane(Connection):
             if size > _MAX_BODY_BYTES:
                 return False
             gateway.authorize(headers)
-            job = gateway.admit(plan, headers, size, self._reply)
+            job = gateway.admit(plan, headers, size, self._reply, id_for(headers, gateway.is_recording))
         except RowcastError, ValueError:
             return False
 
@@ -164,7 +166,10 @@ class FastLane(Connection):
                 self._head = self._new_head(plan, output)
                 self._head_made_of = made_of
             content = output.content
-            transport.write(RESPONSE % (self._head, len(content), content))
+            head = self._head
+            if job.request_id:
+                head = _WITH_ID % (head, job.request_id)
+            transport.write(RESPONSE % (head, len(content), content))
             if not turn.keep_alive:
                 transport.close()
         if not self.flow.write_paused:

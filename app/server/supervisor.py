@@ -24,6 +24,7 @@ from rowcast.app.server.listener import allow_many_connections, listen
 from rowcast.app.settings import Settings
 from rowcast.models import device
 from rowcast.models.errors import RowcastError
+from rowcast.models.recording.folder import make_root
 
 _RESTART_SECONDS = 1
 _GRACE_SECONDS = 2  # A worker gets this long, beyond its own limits, before it is killed.
@@ -41,9 +42,11 @@ def serve(settings: Settings) -> None:
         return
 
     gc.enable()
-    # A bad store or device would stop every worker, so it is found out and said once, here.
+    # A bad store, device or record folder would stop every worker, so it is found out and said once, here.
     Registry(settings.model_copy(update={"device": "cpu"}), Tally())
     device.resolve(settings.device)
+    if settings.record:
+        make_root(settings.record)
     _Supervisor(settings, listen(settings)).run()
 
 

@@ -54,6 +54,13 @@ def source_name(source: Source) -> str:
     return str(source) if isinstance(source, Path) else "the frame"
 
 
+def is_workbook(source: Source) -> bool:
+    if not (isinstance(source, Path) and source.is_file()):
+        return False
+    with source.open("rb") as stream:
+        return stream.read(4).startswith(_WORKBOOKS)
+
+
 def read_blocks(source: Source, expected: Matcher, options: FileOptions = NO_OPTIONS) -> Iterator[Table]:
     """The table, in at least one block. The `expected` columns find its header, separator and worksheet."""
     if isinstance(source, Path):

@@ -10,6 +10,7 @@ from rowcast.models.arrays import Integers, Mask
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.spellings import NUMBER
 from rowcast.models.errors import Problem
+from rowcast.models.tables.cells import unnamed
 from rowcast.models.tables.header import find_columns, read_header
 from rowcast.models.tables.reading import Reading
 
@@ -107,7 +108,7 @@ def from_frame(frame: pl.DataFrame, expected: Matcher, start: int = 0, names: Se
     """`start` is the number of rows that came before the frame's. `names` may repeat, which polars' own cannot."""
     header = read_header(names or frame.columns, expected, "header")
     lines = np.arange(start + 1, start + 1 + frame.height)
-    return Table(header, frame.get_columns()[: len(header)], lines)
+    return Table(header, list(map(unnamed, frame.get_columns()[: len(header)])), lines)
 
 
 def from_rows(empty: Table, rows: Iterable[tuple[int, list[str]]]) -> Iterator[Table]:

@@ -12,6 +12,7 @@ import polars as pl
 from rowcast.models.columns.names import beside
 from rowcast.models.columns.spellings import NUMBER
 from rowcast.models.errors import RefusedError
+from rowcast.models.tables.cells import unnamed
 from rowcast.models.tables.xlsx_writing import write_xlsx
 
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
@@ -29,7 +30,7 @@ def _defused(cells: pl.Series) -> pl.Series:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
-    cells = cells.cast(pl.String)
+    cells = unnamed(cells).cast(pl.String)
     # Most columns need no search: they are empty, or start with letters, which sort after all the risky signs.
     if not cells.max():
         return cells.clear(len(cells))

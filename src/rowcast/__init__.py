@@ -18,14 +18,18 @@ from rowcast.models.errors import RowcastError
 __all__ = [
     "Client",
     "Comparison",
+    "Difference",
+    "Drift",
     "Evaluation",
     "Model",
     "Result",
     "RowcastError",
+    "drift",
     "evaluate",
     "load",
     "predict",
     "promote",
+    "records",
     "train",
 ]
 
@@ -33,18 +37,25 @@ if TYPE_CHECKING:
     from rowcast.api.client import Client
     from rowcast.api.functions import evaluate, load, predict, promote, train
     from rowcast.api.model import Model
+    from rowcast.api.monitoring import drift, records
+    from rowcast.workflows.drift import Drift
     from rowcast.workflows.evaluation import Comparison, Evaluation, Result
+    from rowcast.workflows.replay import Difference
 else:
     _HOMES = {
         "Client": "rowcast.api.client",
         "Comparison": "rowcast.workflows.evaluation",
+        "Difference": "rowcast.workflows.replay",
+        "Drift": "rowcast.workflows.drift",
         "Evaluation": "rowcast.workflows.evaluation",
         "Model": "rowcast.api.model",
         "Result": "rowcast.workflows.evaluation",
+        "drift": "rowcast.api.monitoring",
         "evaluate": "rowcast.api.functions",
         "load": "rowcast.api.functions",
         "predict": "rowcast.api.functions",
         "promote": "rowcast.api.functions",
+        "records": "rowcast.api.monitoring",
         "train": "rowcast.api.functions",
     }
 

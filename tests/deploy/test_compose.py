@@ -33,7 +33,7 @@ def test_every_service_is_confined_and_builds_a_real_target(service):
 def test_a_server_is_local_reads_the_store_and_has_time_to_stop(name, port):
     service = SERVICES[name]
     assert [re.sub(r"\$\{\w+:-(\d+)}", r"\1", p) for p in service["ports"]] == [f"127.0.0.1:{port}:{DEFAULTS.port}"]
-    assert service["volumes"] == ["store:/store:ro"]
+    assert service["volumes"] == ["store:/store:ro", "record:/record"]
     assert int(service["stop_grace_period"].removesuffix("s")) > DEFAULTS.drain_seconds + DEFAULTS.shutdown_seconds
     # With a value, even `${ROWCAST_API_KEY}`, an unset key would arrive empty, and the server would refuse to start.
     assert "ROWCAST_API_KEY" in service["environment"]
@@ -47,3 +47,8 @@ def test_training_writes_to_the_store_that_is_served():
 def test_the_gpu_profile_reserves_a_device():
     (device,) = SERVICES["gpu"]["deploy"]["resources"]["reservations"]["devices"]
     assert SERVICES["gpu"]["profiles"] == device["capabilities"] == ["gpu"]
+
+
+def test_commands_see_the_record_in_a_folder_that_the_images_user_owns():
+    assert all("record:/record" in service["volumes"] for service in SERVICES.values())
+    assert "install -d -o rowcast -g rowcast -m 700 /record" in (ROOT / "Dockerfile").read_text()

@@ -24,7 +24,7 @@ def rendered(folder):
     return {document["kind"]: document for document in yaml.safe_load_all(done.stdout)}
 
 
-@pytest.fixture(scope="module", params=["base", "own-store"])
+@pytest.fixture(scope="module", params=["base", "own-store", "record"])
 def objects(request):
     return rendered(request.param)
 
@@ -90,6 +90,13 @@ def test_own_store_mounts_the_claim_where_the_image_looks():
     mounts = {mount["mountPath"]: mount["name"] for mount in pod["containers"][0]["volumeMounts"]}
     assert set(mounts) == {store, "/tmp"}
     assert [volume["name"] for volume in pod["volumes"] if "persistentVolumeClaim" in volume] == [mounts[store]]
+
+
+def test_the_record_is_on_a_claim_that_can_be_written_to(server):
+    pod = rendered("record")["Deployment"]["spec"]["template"]["spec"]
+    folder = check_pod(pod, server)["ROWCAST_RECORD"]
+    assert {"name": "record", "mountPath": folder} in pod["containers"][0]["volumeMounts"]
+    assert {"name": "record", "persistentVolumeClaim": {"claimName": "rowcast-record"}} in pod["volumes"]
 
 
 def test_the_kserve_predictor_is_a_valid_pod_that_serves_the_mounted_store(server):

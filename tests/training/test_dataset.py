@@ -9,7 +9,7 @@ from rowcast.models.tables.files import read_whole
 from rowcast.models.tables.table import from_frame
 from rowcast.training.dataset import read_table, to_dataset
 from rowcast.training.infer_recipe import Choices, infer_recipe
-from rowcast.training.recipe import built_in, with_file
+from rowcast.training.recipe import built_in, with_paths
 from rowcast.training.summary import background, describe
 from tests.samples import IRIS
 
@@ -94,7 +94,7 @@ def test_a_price_is_derived_only_where_the_table_has_none(tmp_path):
     assert derived.values[0] == pytest.approx(5.1 + 0.2 + 7) and "derived" in derived.notes[0].text
 
     pl.read_csv(IRIS).with_columns(Price=pl.col("Id") * 2).write_csv(path := tmp_path / "priced.csv")
-    own = to_dataset(recipe, read_table(with_file(recipe, str(path)))).rows
+    own = to_dataset(recipe, read_table(with_paths(recipe, lambda _: str(path)))).rows
     assert own.values[:2].tolist() == [2, 4] and not own.notes
 
 

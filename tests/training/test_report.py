@@ -17,7 +17,8 @@ from rowcast.models.tables.labelled import Labelled
 from rowcast.training.dataset import Dataset, read_table, to_dataset
 from rowcast.training.fitters.base import Fitted, Fitter
 from rowcast.training.recipe import Recipe, built_in
-from rowcast.training.report import charts, comparison, draft, duration, number
+from rowcast.training.report import charts, comparison, draft
+from rowcast.training.report.pages import duration, number
 from rowcast.training.train import train
 from tests.programs import chromium
 

@@ -5,25 +5,17 @@ Scores and plots follow from a strategy's outputs, so a new kind of predictor ge
 
 from collections.abc import Callable
 
-import jinja2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rowcast.training.influence import influence, sample
 from rowcast.training.report import charts, comparison, effects, features, strategies, trust
+from rowcast.training.report.pages import template
 from rowcast.training.train import Training
 
 
 def draft(training: Training) -> Callable[[int], str]:
     """The page, as a function of the number that the store gives the version."""
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"number": number, "percent": "{:.1%}".format, "duration": duration}
     model = training.model
     manifest = model.manifest
     rows = sample(training.rows)
@@ -47,21 +39,5 @@ def draft(training: Training) -> Callable[[int], str]:
             "effects": effects.effects(model, rows, shares),
             "pairs": features.pair_plot(training, shares),
         }
-    template = pages.get_template("report.html")
-    return lambda version: template.render(content, version=version)
-
-
-def number(value: float, digits: int = 3) -> str:
-    """To `digits` significant figures, but with all the digits of a whole part that can be read at a glance."""
-    comma = "," if abs(value) >= 10_000 else ""  # Four digits may be a year.
-    if 10**digits <= abs(value) + 0.5 < 1e12:
-        return format(value, f"z{comma}.0f")
-    return format(value, f"z{comma}.{digits}g")
-
-
-def duration(seconds: float) -> str:
-    if seconds >= 1:
-        return f"{number(seconds, 2)} s"
-    if seconds >= 1e-3:
-        return f"{number(seconds * 1e3, 2)} ms"
-    return f"{number(seconds * 1e6, 2)} µs"
+    page = template("report.html")
+    return lambda version: page.render(content, version=version)

@@ -9,6 +9,7 @@ import io
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 import matplotlib.style
@@ -117,10 +118,28 @@ def curve(x: Floats, y: Floats, up: str, is_dates: bool) -> str:
     axes = _axes("", up)
     axes.plot(x.astype("datetime64[s]") if is_dates else x, y, color=_BLUE, marker=".")
     if is_dates:
-        locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        _label_dates(axes)
     return _svg(axes)
+
+
+def timeline(times: Sequence[datetime], lines: Sequence[Sequence[float]], marked: Sequence[bool], up: str) -> str:
+    """Up to two lines of shares, in blue and grey. The first one's `marked` points are orange."""
+    axes = _axes("UTC", up)
+    x = np.array([time.replace(tzinfo=None) for time in times], "datetime64[s]")
+    for shares, colour in zip(lines, (_BLUE, _GREY), strict=False):
+        axes.plot(x, shares, color=colour, marker=".", clip_on=False)
+    is_marked = np.array(marked, np.bool_)
+    axes.plot(x[is_marked], np.array(lines[0])[is_marked], "o", color=_ORANGE, clip_on=False)
+    axes.set_ylim(0, max(0.25, 1.1 * np.max(lines)))
+    axes.yaxis.set_major_formatter("{x:.0%}")
+    _label_dates(axes)
+    return _svg(axes)
+
+
+def _label_dates(axes: Axes) -> None:
+    locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 def histogram(counts: Integers, colours: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ class ArrowReader:
     model: Model
     keep: tuple[str, ...]
     limits: BodyLimits
+    as_sent: tuple[int, ...] = ()
 
     def read(self, body: bytes) -> Rows:
         check_arrow(body, self.limits)
@@ -25,7 +26,9 @@ class ArrowReader:
             mends = arrow_stream_mends(body)
         except DAMAGE:
             raise InvalidInputError("The schema of the Arrow IPC stream cannot be read. Is it damaged?") from None
-        return frame_rows(self.model, self.keep, self.limits, lambda: _read(mends.applied_to(body)), mends)
+        return frame_rows(
+            self.model, self.keep, self.as_sent, self.limits, lambda: _read(mends.applied_to(body)), mends
+        )
 
 
 def _read(body: bytes) -> pl.DataFrame:

@@ -16,7 +16,7 @@ class CompiledDecoder:
     """Decodes rows that spell the features as `keys`. Given `others`, a row may hold no keys besides those.
 
     `decode` takes a body to a row or a list of rows, or raises ValueError. `entries` takes a row to its entries,
-    and `texts` to its values that have words.
+    `texts` to its values that have words, and `sent` to those of the `as_sent` features.
     """
 
     def __init__(
@@ -24,6 +24,7 @@ class CompiledDecoder:
         features: Sequence[Feature],
         keys: Sequence[str | None],
         others: Collection[str] | None,
+        as_sent: Sequence[int],
         may_omit: bool = False,
     ) -> None:
         """A feature whose key is None is blank. With `may_omit`, so is an optional one that a row lacks."""
@@ -52,12 +53,8 @@ class CompiledDecoder:
         self.decode = msgspec.json.Decoder(row | list[row]).decode
         self.entries = self._parsed if self._parsers or others else astuple
 
-        with_words = [f"f{index}" for index, feature in enumerate(features) if feature.type.has_words]
-        self.texts: Callable[[Any], Sequence[object]]
-        if len(with_words) > 1:
-            self.texts = attrgetter(*with_words)  # It is quicker, but for one name it gives no tuple.
-        else:
-            self.texts = lambda row: [getattr(row, name) for name in with_words]
+        self.texts = _getter([index for index, feature in enumerate(features) if feature.type.has_words])
+        self.sent = _getter(as_sent)
 
     def _parsed(self, row: msgspec.Struct) -> Any:
         values = list(astuple(row)[: self._width])
@@ -66,6 +63,13 @@ class CompiledDecoder:
             entry = look_up(value)
             values[index] = parse(value) if entry is None else entry
         return values
+
+
+def _getter(indices: Sequence[int]) -> Callable[[Any], Sequence[object]]:
+    names = [f"f{index}" for index in indices]
+    if len(names) > 1:
+        return attrgetter(*names)  # It is quicker, but for one name it gives no tuple.
+    return lambda row: [getattr(row, name) for name in names]
 
 
 def _is_often_text(feature: Feature) -> bool:

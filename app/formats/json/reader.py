@@ -30,10 +30,11 @@ _MAX_DECODERS = 5
 
 
 class JsonReader:
-    def __init__(self, model: Model, keep: tuple[str, ...], max_rows: int) -> None:
+    def __init__(self, model: Model, keep: tuple[str, ...], max_rows: int, as_sent: tuple[int, ...] = ()) -> None:
         self._model = model
         self._keep = keep
         self._with_words = model.with_words
+        self._as_sent = as_sent
         self._max_rows = max_rows
         self._pack = struct.Struct(f"{len(model.features)}d").pack
         self._omissible = {index for index, feature in enumerate(model.features) if feature.may_be_omitted}
@@ -41,10 +42,10 @@ class JsonReader:
         self._decoders: list[CompiledDecoder] = []
         if not keep:
             # An exact name wins, so a row that has them all needs no look at its other keys.
-            self._decoders.append(CompiledDecoder(model.features, model.names, others=None))
+            self._decoders.append(CompiledDecoder(model.features, model.names, None, as_sent))
             # Nor does one that has no other keys, and must have at least one.
             if 0 < len(self._omissible) < len(model.names):
-                self._decoders.append(CompiledDecoder(model.features, model.names, others=(), may_omit=True))
+                self._decoders.append(CompiledDecoder(model.features, model.names, (), as_sent, may_omit=True))
 
     def read(self, body: bytes) -> Rows:
         if len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS:
@@ -57,14 +58,18 @@ class JsonReader:
             except ValueError, RecursionError:
                 continue
             if type(parsed) is not list:
+                entries = self._pack(*decoder.entries(parsed))
+                if self._as_sent:
+                    return Rows(entries, 1, True, texts=decoder.texts(parsed), sent=decoder.sent(parsed))
                 if self._with_words:
-                    return Rows(self._pack(*decoder.entries(parsed)), 1, True, texts=decoder.texts(parsed))
-                return Rows(self._pack(*decoder.entries(parsed)), 1, True)
+                    return Rows(entries, 1, True, texts=decoder.texts(parsed))
+                return Rows(entries, 1, True)
             if len(parsed) > self._max_rows:
                 raise too_many_rows(self._max_rows)
             packed = starmap(self._pack, map(decoder.entries, parsed))
             texts = [*chain.from_iterable(map(decoder.texts, parsed))] if self._with_words else None
-            return Rows(b"".join(packed), len(parsed), texts=texts)
+            sent = [*chain.from_iterable(map(decoder.sent, parsed))] if self._as_sent else ()
+            return Rows(b"".join(packed), len(parsed), texts=texts, sent=sent)
         return self.read_leniently(body)
 
     def read_leniently(self, body: bytes) -> Rows:
@@ -74,6 +79,7 @@ class JsonReader:
         is_long = len(body) > SLICE_BYTES
         kept: dict[str, list[object]] = {name: [] for name in self._keep}
         texts: list[object] = []
+        sent: list[object] = []
         blocks: list[bytes] = []
         problems: list[Problem] = []
         count = 0
@@ -83,7 +89,7 @@ class JsonReader:
             rows = [parsed] if single else parsed
             if count + len(rows) > self._max_rows:
                 raise too_many_rows(self._max_rows)
-            block, faults = self._read_slice(rows, kept, texts)
+            block, faults = self._read_slice(rows, kept, texts, sent)
             # The model checks values later. They are checked now only to be listed with other faults, or to cut
             # a long body short.
             if faults or is_long:
@@ -96,12 +102,12 @@ class JsonReader:
             count += len(rows)
         if problems:
             raise InvalidInputError(problems)
-        return Rows(b"".join(blocks), count, single, kept, texts=texts)
+        return Rows(b"".join(blocks), count, single, kept, texts=texts, sent=sent)
 
     def _read_slice(
-        self, rows: list[Any], kept: dict[str, list[object]], texts: list[object]
+        self, rows: list[Any], kept: dict[str, list[object]], texts: list[object], sent: list[object]
     ) -> tuple[bytes, list[Problem]]:
-        """The rows' entries, and what is wrong with their keys. It adds to `kept` and to `texts`."""
+        """The rows' entries, and what is wrong with their keys. It adds to `kept`, `texts` and `sent`."""
         parsers = [feature.type.parse for feature in self._model.features]
         packed: list[bytes] = []
         problems: list[Problem] = []
@@ -116,6 +122,8 @@ class JsonReader:
             entries = [parse(row.get(key)) for parse, key in zip(parsers, keys, strict=False)]
             packed.append(self._pack(*entries))
             texts += [row.get(keys[feature]) for feature in self._with_words]
+            if self._as_sent:
+                sent += [row.get(keys[feature]) for feature in self._as_sent]
             for cells, key in zip(kept.values(), keys[len(parsers) :], strict=True):
                 cells.append(_as_cell(row[key]))
         return b"".join(packed), problems
@@ -160,7 +168,7 @@ class JsonReader:
         others = set(keys).difference(found)
         if is_new_spelling and not self._keep and len(self._decoders) < _MAX_DECODERS:
             with contextlib.suppress(ValueError):  # msgspec refuses keys that JSON must escape.
-                self._decoders.append(CompiledDecoder(self._model.features, found, others))
+                self._decoders.append(CompiledDecoder(self._model.features, found, others, self._as_sent))
 
 
 def _is_a_whole_frame(body: object) -> bool:

@@ -17,9 +17,11 @@ Layout = dict[int, slice]  # For the position of each input that is needed, the 
 
 
 class TensorReader:
-    def __init__(self, model: Model, max_rows: int) -> None:
+    def __init__(self, model: Model, max_rows: int, as_sent: tuple[int, ...] = ()) -> None:
         self._model = model
         self._max_rows = max_rows
+        self._as_sent = as_sent
+        self._needed_as_sent = {*model.with_words, *as_sent}
 
     def read(self, body: bytes, json_length: int | None = None) -> Rows:
         """`json_length` is where the JSON ends, if binary tensors follow it."""
@@ -35,7 +37,7 @@ class TensorReader:
             raise InvalidInputError("The inputs' shapes declare more values than the body holds.")
 
         x = np.empty((count, len(features)))
-        values_as_sent = np.full(x.shape, None) if self._model.with_words else None
+        values_as_sent = np.full(x.shape, None) if self._needed_as_sent else None
         for index, tensor in enumerate(request.inputs):
             raw = None
             if tensor.parameters and tensor.parameters.binary_data_size is not None:
@@ -47,7 +49,7 @@ class TensorReader:
             if columns := layout.get(index):
                 entries = x[:, columns].reshape(-1, copy=False)
                 pieces: Iterable[Values] = read_values(tensor, raw)
-                if values_as_sent is not None and any(feature.type.has_words for feature in features[columns]):
+                if values_as_sent is not None and self._needed_as_sent.intersection(range(len(features))[columns]):
                     pieces = list(pieces)
                     sent = [
                         value for piece in pieces for value in (piece if isinstance(piece, list) else piece.tolist())
@@ -57,8 +59,12 @@ class TensorReader:
         if position != len(body):
             raise InvalidInputError("The body has bytes that no input's binary_data_size accounts for.")
         request.inputs = []  # They refer to the body, which can now be freed.
-        texts = None if values_as_sent is None else values_as_sent[:, self._model.with_words]
-        return Rows(x, count, options=options(request.parameters), request=request, texts=texts)
+        chosen = options(request.parameters)
+        if values_as_sent is None:
+            return Rows(x, count, options=chosen, request=request)
+        texts = values_as_sent[:, self._model.with_words]
+        sent = values_as_sent[:, self._as_sent].ravel().tolist()
+        return Rows(x, count, options=chosen, request=request, texts=texts, sent=sent)
 
     def _layout(self, inputs: list[Input]) -> tuple[int, Layout]:
         """The number of rows, and where the features are: in one matrix, or each in a tensor of its name."""

@@ -34,11 +34,15 @@ class PredictEndpoint:
         key = plan_key(_url(scope), headers)
         plan = gateway.service.plans.get(key)
         delivered: asyncio.Future[Output] = asyncio.get_running_loop().create_future()
+
+        def deliver(job: Job, output: Output) -> None:
+            delivered.set_result(output)
+
         try:
             gateway.authorize(headers)
             if plan is None:
                 plan = await self._plan(key, scope, headers)
-            job = gateway.admit(plan, headers, _declared_size(headers), lambda _, output: delivered.set_result(output))
+            job = gateway.admit(plan, headers, _declared_size(headers), deliver, scope["request_id"])
         except Exception as error:
             await self._turn_away(scope, receive, send, self._refusal(plan, error))
             return

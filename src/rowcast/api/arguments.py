@@ -8,9 +8,11 @@ from typing import TypedDict
 from narwhals.stable.v2.typing import IntoDataFrame
 
 from rowcast.api.frames import Frame
+from rowcast.models.recording.selection import Moment, select
 from rowcast.models.store.store import Store
 from rowcast.models.tables.files import Source
 from rowcast.workflows.locations import usual_store
+from rowcast.workflows.record_options import RecordOptions
 
 FilePath = str | os.PathLike[str]
 Table = FilePath | IntoDataFrame
@@ -45,6 +47,18 @@ def as_source(table: Table) -> Source:
     if isinstance(table, str | os.PathLike):
         return as_path(table)
     return Frame(table).to_polars()
+
+
+def as_sources(tables: Table | list[Table] | None) -> list[Source]:
+    if tables is None:
+        return []
+    return list(map(as_source, tables if isinstance(tables, list) else [tables]))
+
+
+def as_record_options(
+    since: Moment | None, until: Moment | None, outcomes: Table | None, on: str | None
+) -> RecordOptions:
+    return RecordOptions(select(since, until), None if outcomes is None else as_source(outcomes), on)
 
 
 def as_names(names: Names) -> tuple[str, ...]:

@@ -16,12 +16,15 @@ from rowcast.api.arguments import (
     Table,
     as_assignments,
     as_names,
+    as_record_options,
     as_source,
+    as_sources,
     as_store,
 )
 from rowcast.api.model import Model
 from rowcast.api.rows import Prediction, Row
 from rowcast.models.errors import naming_file_errors
+from rowcast.models.recording.selection import Moment
 from rowcast.models.tables.reading import FileOptions
 from rowcast.workflows import evaluation, promotion
 from rowcast.workflows.evaluation import Evaluation
@@ -31,7 +34,7 @@ from rowcast.workflows.training_options import Options
 @naming_file_errors()
 def train(
     name: FilePath,
-    data: Table | None = None,
+    data: Table | list[Table] | None = None,
     *,
     target: str | None = None,
     drop: Names = (),
@@ -45,6 +48,10 @@ def train(
     group: str | None = None,
     positive: str | int | None = None,
     threshold: float | None = None,
+    outcomes: Table | None = None,
+    on: str | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
     keep_rows: bool = False,
     baseline: bool = False,
     promote: bool = False,
@@ -58,7 +65,8 @@ def train(
 
     Args:
         name: The model's name, or the path of a recipe.
-        data: A pandas, polars or pyarrow frame, or a file's path. By default it is the recipe's own table.
+        data: A pandas, polars or pyarrow frame, the path of a file or a record folder, or a list of these. By
+            default it is the recipe's own.
         target: The column to predict, for which a new recipe is worked out. Without it, the live version's is used.
         drop: Columns to leave out.
         category: Columns to treat as categories.
@@ -71,6 +79,10 @@ def train(
         group: The column whose rows stay in one fold, or "none". By default, an identifier that repeats.
         positive: Of two classes. By default yes, true or 1, or else the rarer.
         threshold: The probability from which the positive class is answered, by default 0.5.
+        outcomes: What really happened to the rows of a record folder.
+        on: The column that the record and the outcomes share.
+        since: The day or time of the first records to use.
+        until: The last day of the records to use, or the time before which they end.
         keep_rows: Whether rows that look like totals or notes are data.
         baseline: Whether to use a built-in model's baseline recipe.
         promote: Whether to make the version live.
@@ -87,7 +99,7 @@ def train(
 
     models = as_store(store)
     options = Options(
-        data=None if data is None else as_source(data),
+        data=as_sources(data),
         target=None if target is None else str(target),
         drop=as_names(drop),
         category=as_names(category),
@@ -105,6 +117,7 @@ def train(
         force=force,
         device=device,
         file=FileOptions(**file),
+        record=as_record_options(since, until, outcomes, on),
     )
     (prepared,) = prepare(models, [os.fspath(name)], options)
     version = train_version(models, prepared, progress).version
@@ -154,18 +167,27 @@ def evaluate(
     table: Table,
     *,
     version: int | Iterable[int] | None = None,
+    outcomes: Table | None = None,
+    on: str | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
     keep_rows: bool = False,
     store: FilePath | None = None,
     **file: Unpack[FileKeywords],
 ) -> Evaluation:
-    """Scores each strategy of some versions on a table that holds the target: by default, the live and the newest."""
+    """Scores each strategy of some versions on a table that holds the target: by default, the live and the newest.
+
+    A record folder is scored against its `outcomes`. Without them, the result has only `differences`.
+    """
     if version is None:
         versions = []
     elif isinstance(version, Iterable):
         versions = list(version)
     else:
         versions = [version]
-    return evaluation.evaluate(as_store(store), name, as_source(table), versions, FileOptions(**file), keep_rows)
+    record = as_record_options(since, until, outcomes, on)
+    options = FileOptions(**file)
+    return evaluation.evaluate(as_store(store), name, as_source(table), versions, options, keep_rows, record)
 
 
 @naming_file_errors()

@@ -1,7 +1,8 @@
-"""Scores versions and strategies side by side on one labelled table."""
+"""Scores versions and strategies side by side on one labelled table, or on a record and its outcomes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from typing import Literal
 
 import numpy as np
@@ -17,6 +18,8 @@ from rowcast.models.tables.files import Source, read_whole, source_name
 from rowcast.models.tables.labelled import Labelled, expected_columns, read_labelled
 from rowcast.models.tables.reading import FileOptions
 from rowcast.models.tables.table import Table
+from rowcast.workflows.record_options import RecordOptions
+from rowcast.workflows.replay import Difference, replay
 from rowcast.workflows.unusual_values import UnusualValues
 
 
@@ -53,12 +56,14 @@ class Evaluation:
         results: One for each strategy of each version, oldest version first, and its default strategy first.
         comparisons: Each version against the live one, or against the oldest if that is not among them.
         notes: What a person should know about how the table was read, and its unseen and blank values.
+        differences: For a record without outcomes, which gives no scores: how the versions' answers differ.
     """
 
     rows: int
     results: list[Result]
     comparisons: list[Comparison]
     notes: list[str]
+    differences: list[Difference] = field(default_factory=list)
 
 
 def evaluate(
@@ -68,23 +73,56 @@ def evaluate(
     versions: Sequence[int],
     options: FileOptions,
     keep_rows: bool,
+    record: RecordOptions,
 ) -> Evaluation:
     """With no `versions`, the live one and the newest are scored."""
     live = store.live(name)
     newest = store.versions(name)[-1]
     models = [store.load(name, version) for version in sorted(set(versions) or {live, newest})]
-    table = read_whole(source, expected_columns(models[0].features, models[0].target), options)
-    keep_rows = keep_rows or any(model.manifest.recipe.get("keep_rows") for model in models)
-    table, reading_notes = data_rows(table, keep_rows)
+    reference = next((model for model in models if model.version == live), models[0])
+    folder = record.folder_among([source], name)
+    if folder and record.outcomes is None:
+        replayed = replay(models, reference, folder, record.selection)
+        answered = [
+            Result(model.version, model.manifest.default_strategy, {}, rows, model.version == live, {})
+            for model, rows in zip(models, replayed.answered, strict=True)
+        ]
+        return Evaluation(replayed.rows, answered, [], replayed.notes, replayed.differences)
 
+    if folder:
+        features = [feature for model in models for feature in model.features]
+        targets = [column for model in models for column in model.target.columns]
+        joined = record.join(folder, features, targets, options)
+        table = joined.table
+        reading_notes = [*joined.notes, *_learnt_from(models, joined.earliest)]
+    else:
+        table = read_whole(source, expected_columns(models[0].features, models[0].target), options)
+        keep_rows = keep_rows or any(model.manifest.recipe.get("keep_rows") for model in models)
+        table, reading_notes = data_rows(table, keep_rows)
+    scored = _score(models, reference, live, table, source_name(source))
+    return replace(scored, notes=[*map(str, reading_notes), *scored.notes])
+
+
+def _learnt_from(models: Sequence[Model], earliest: datetime) -> Iterator[Note]:
+    for model in models:
+        if until := model.manifest.recorded_until:
+            after = datetime.fromisoformat(until) + timedelta(microseconds=1)
+            if earliest < after:
+                yield Note(
+                    f"Warning: version {model.version} learnt from the record up to these rows, so its scores here "
+                    f"may be too good. To score only later ones, add --since {after.isoformat()}"
+                )
+
+
+def _score(models: Sequence[Model], against: Model, live: int, table: Table, table_name: str) -> Evaluation:
     results = []
-    notes = list(map(str, reading_notes))
+    notes: list[str] = []
     counts = []
     defaults = {}
     for model in models:
         rows = _labelled_for(model, table)
         if not len(rows):
-            raise InvalidInputError(f"{source_name(source)} has no rows with a {model.target.name} to score against.")
+            raise InvalidInputError(f"{table_name} has no rows with a {model.target.name} to score against.")
         notes += [str(note) for note in rows.notes if str(note) not in notes]
         unusual = UnusualValues(model.features)
         unusual.add(rows.x)
@@ -103,7 +141,7 @@ def evaluate(
             if strategy == model.manifest.default_strategy:
                 defaults[model.version] = _Answered(model, rows, outputs)
 
-    reference = defaults.pop(live if live in defaults else models[0].version)
+    reference = defaults.pop(against.version)
     comparisons = [_compare(own, reference) for own in defaults.values() if _are_comparable(own, reference)]
     return Evaluation(max(result.rows for result in results), results, comparisons, notes + counts)
 

@@ -16,7 +16,7 @@ from rowcast.workflows.training_options import Options
 try:
     from rowcast.training import report
     from rowcast.training.dataset import Dataset
-    from rowcast.training.recipe import BUILT_INS, Recipe, parse_recipe, with_file
+    from rowcast.training.recipe import BUILT_INS, Recipe, parse_recipe, with_paths
     from rowcast.training.train import train
     from rowcast.workflows.training_inputs import read_inputs
 except ModuleNotFoundError as error:
@@ -111,12 +111,13 @@ def _require_writable(path: Path) -> None:
 def _save_recipe(store: Store, recipe: Recipe, version: int) -> Path:
     """It goes beside the version and not in it, because versions never change and this file is there to be edited."""
     path = store.root / recipe.name / f"recipe-{version}.toml"
-    table = Path(recipe.data.file)
-    file = ""  # A pipe or a frame cannot be read again.
-    if table.is_file():
-        file = os.path.relpath(table.resolve(), path.parent.resolve())
+    files = [*recipe.data.files, *filter(None, [recipe.data.outcomes])]
+    if all(Path(file).is_file() or Path(file).is_dir() for file in files):
+        recipe = with_paths(recipe, lambda file: os.path.relpath(Path(file).resolve(), path.parent.resolve()))
+    else:
+        recipe = with_paths(recipe, lambda file: "")  # A pipe cannot be read again.
     # A recipe that a kill had cut short could still be valid, and would train something else.
     draft = path.with_name(f".{path.name}")
-    draft.write_text(with_file(recipe, file).to_toml(), "utf-8")
+    draft.write_text(recipe.to_toml(), "utf-8")
     draft.replace(path)
     return path

@@ -1,71 +1,90 @@
-"""Finds the recipe that a name stands for, and reads its table."""
+"""Finds the recipe that a name stands for, and the rows to train it on."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from rowcast.models.columns.column import Column
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import suggestion
 from rowcast.models.errors import InvalidInputError, RefusedError
+from rowcast.models.recording.selection import select
 from rowcast.models.store.store import Store
-from rowcast.models.tables.data_rows import data_rows
-from rowcast.models.tables.files import Source, read_whole, source_name
-from rowcast.training.dataset import Dataset, read_table, to_dataset
+from rowcast.training.dataset import Dataset
 from rowcast.training.infer_recipe import NONE, Choices, infer_recipe
 from rowcast.training.leaks import find_leaks
 from rowcast.training.recipe import BUILT_INS, Data, Recipe, built_in, check_name, parse_recipe, read_recipe
 from rowcast.workflows.locations import command
+from rowcast.workflows.record_options import RecordOptions
 from rowcast.workflows.training_options import Options
+from rowcast.workflows.training_tables import BadTableError, read_tables
 
 
 def read_inputs(store: Store, name: str, options: Options) -> tuple[Recipe, Dataset]:
     """`name` is a new model's, a stored model's or a built-in's, or the path of a recipe."""
-    source = options.data
-    if source is not None and options.target:
+    if options.data and options.target:
         check_name(name)
-        table = read_whole(source, Matcher([Column(name=options.target)]), options.file)
-        with _naming_the_table(source, options):
-            table, notes = data_rows(table, options.keep_rows)
+        target = Column(name=options.target)
+        tables = read_tables(name, options.data, [], [target], options.file, options.record)
+        with _naming_the_table(options):
+            tables = tables.without_totals(options.keep_rows)
         choices = Choices(**{field.name: getattr(options, field.name) for field in fields(Choices)})
-        recipe = _with_options(infer_recipe(name, table, choices), options)
+        recipe = _with_options(infer_recipe(name, tables.to_infer_from(), choices), options)
     else:
         recipe = _find_recipe(store, name, options)
-        if source is not None:
+        if options.data:
             # What the recipe says about its own table is not true of this one.
             recipe = recipe.model_copy(update={"data": Data()})
-        elif recipe.data.file:
-            source = Path(recipe.data.file)
-        else:
+        elif not recipe.data.file:
             raise RefusedError(f"{name} names no table. Add --data FILE.")
         recipe = _with_split(_with_options(recipe, options), options)
-        table = read_table(recipe, source)
-        with _naming_the_table(source, options):
-            table, notes = data_rows(table, recipe.keep_rows)
+        data = recipe.data
+        sources = options.data or list(map(Path, data.files))
+        record = _record_options(data, options.record)
+        tables = read_tables(recipe.name, sources, recipe.features, recipe.target.columns, data.options, record)
+        with _naming_the_table(options):
+            tables = tables.without_totals(recipe.keep_rows)
 
-    with _naming_the_table(source, options):
-        dataset = to_dataset(recipe, table, notes)
+    with _naming_the_table(options):
+        dataset = tables.to_dataset(recipe)
         if options.target:
             inferred = recipe
             recipe = _without_leaks(inferred, dataset, options)
             if recipe is not inferred:
-                dataset = to_dataset(recipe, table, notes)
+                dataset = tables.to_dataset(recipe)
             recipe = _with_positive(recipe, dataset)
     if _is_retraining(store, name, options):
-        dataset = _still_accepting(dataset, store.manifest(name).features)
+        dataset = dataset.still_accepting(store.manifest(name).features)
     return recipe, dataset
 
 
 def _with_options(recipe: Recipe, options: Options) -> Recipe:
-    """The recipe with what the options say of its table, so that it can be trained again without them."""
+    """The recipe with what the options say of its tables, so that it can be trained again without them."""
     given = {name: value for name, value in asdict(options.file).items() if value is not None}
-    if isinstance(options.data, Path):
-        given["file"] = str(options.data)
+    record = options.record
+    paths = [source for source in options.data if isinstance(source, Path)]
+    # A frame cannot be read again, and without it the other tables would train something else.
+    if paths and len(paths) == len(options.data) and isinstance(record.outcomes, Path | None):
+        given |= {"file": str(paths[0]), "more": tuple(map(str, paths[1:]))}
+    if isinstance(record.outcomes, Path):
+        given["outcomes"] = str(record.outcomes)
+    if record.on:
+        given["on"] = record.on
+    if since := record.selection.since:
+        given["since"] = since.isoformat()
+    if until := record.selection.until:
+        given["until"] = until.isoformat()
     data = recipe.data.model_copy(update=given)
     decision = {"positive": options.positive, "threshold": options.threshold}
     fields = {key: value for key, value in decision.items() if value is not None}
     return recipe.model_copy(update={"data": data, "keep_rows": recipe.keep_rows or options.keep_rows, **fields})
+
+
+def _record_options(data: Data, given: RecordOptions) -> RecordOptions:
+    """The recipe's, which has taken in all the given ones but a frame of outcomes."""
+    outcomes = Path(data.outcomes) if data.outcomes and given.outcomes is None else given.outcomes
+    return RecordOptions(select(data.since or None, data.until or None), outcomes, data.on or None)
 
 
 def _with_split(recipe: Recipe, options: Options) -> Recipe:
@@ -110,11 +129,11 @@ def _with_notes(recipe: Recipe, notes: Sequence[str]) -> Recipe:
 
 
 @contextmanager
-def _naming_the_table(source: Source, options: Options) -> Iterator[None]:
+def _naming_the_table(options: Options) -> Iterator[None]:
     try:
         yield
-    except InvalidInputError as error:
-        raise RefusedError(f"Cannot train on {source_name(source)}:\n{error}{_advice(error, options)}") from None
+    except BadTableError as error:
+        raise RefusedError(f"Cannot train on {error.table}:\n{error}{_advice(error, options)}") from None
 
 
 def _advice(error: InvalidInputError, options: Options) -> str:
@@ -130,23 +149,10 @@ def _advice(error: InvalidInputError, options: Options) -> str:
 
 def _is_retraining(store: Store, name: str, options: Options) -> bool:
     """Whether the live version's recipe is to be used on new data."""
-    if options.data is None or options.target or options.baseline or not store.versions(name):
+    if not options.data or options.target or options.baseline or not store.versions(name):
         return False
     # A built-in that has lost its live version still has its own recipe to fall back on.
     return store.has_live(name) or name not in BUILT_INS
-
-
-def _still_accepting(dataset: Dataset, live: Sequence[Column]) -> Dataset:
-    """Callers may go on with the blanks and marks that the live version takes, even if the new table has none."""
-    live_by_name = {feature.name: feature for feature in live}
-    features = []
-    for column in dataset.features:
-        old = live_by_name.get(column.name, column)
-        kept: dict[str, object] = {"optional": column.optional or old.optional}
-        if not (column.decimal or column.thousands):
-            kept |= {"decimal": old.decimal, "thousands": old.thousands}
-        features.append(column.model_copy(update=kept))
-    return replace(dataset, features=tuple(features))
 
 
 def _find_recipe(store: Store, name: str, options: Options) -> Recipe:

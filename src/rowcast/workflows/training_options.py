@@ -7,13 +7,14 @@ from rowcast.models.decision import is_probability
 from rowcast.models.errors import RefusedError
 from rowcast.models.tables.files import Source
 from rowcast.models.tables.reading import FileOptions
+from rowcast.workflows.record_options import RecordOptions
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Each is the option of `rowcast train` that has its name."""
 
-    data: Source | None
+    data: Sequence[Source]
     target: str | None
     drop: Sequence[str]
     category: Sequence[str]
@@ -31,9 +32,10 @@ class Options:
     force: bool
     device: str
     file: FileOptions
+    record: RecordOptions
 
     def check(self, names: Sequence[str], built_ins: Collection[str]) -> None:
-        has_data = self.data is not None
+        has_data = bool(self.data)
         if has_data and len(names) != 1:
             raise RefusedError("--data needs one model's name: rowcast train NAME --data FILE [--target COL]")
         shapes_a_recipe = any((self.drop, self.category, self.number, self.text, self.date, self.missing, self.task))

@@ -1,0 +1,113 @@
+"""Turns answered batches into the rows of a record."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from rowcast.app.formats.base import Answered, Rows
+from rowcast.models.answer import Coded, flatten
+from rowcast.models.arrays import Floats
+from rowcast.models.columns.column import Feature
+from rowcast.models.columns.text import as_text
+from rowcast.models.recording import columns
+from rowcast.models.tables.cells import as_texts
+
+
+def to_rows(batches: list[Answered]) -> pl.DataFrame:
+    """The batches have the same `shape`."""
+    model = batches[0].model
+    requests = [rows for batch in batches for rows in batch.requests]
+    inputs = _kept(requests, batches[0]) | _features(requests, batches)
+    names = columns.answer_columns(model)
+    return pl.DataFrame(
+        _bookkeeping(requests, batches)
+        | {columns.input_column(name): cells for name, cells in inputs.items()}
+        | {names.get(field, field): cells for field, cells in _answers(batches).items()}
+    )
+
+
+def _bookkeeping(requests: list[Rows], batches: list[Answered]) -> dict[str, pl.Series]:
+    counts = np.array([rows.count for rows in requests])
+    request_of_row = np.repeat(np.arange(len(counts)), counts)
+    total = len(request_of_row)
+    times = np.repeat([batch.microseconds for batch in batches], [len(batch.x) for batch in batches])
+    ids = pl.Series(list(chain.from_iterable(batch.request_ids for batch in batches)), dtype=pl.Binary)
+    first_rows = np.cumsum(counts) - counts
+    return {
+        columns.TIME: pl.Series(times).cast(pl.Datetime("us", "UTC")),
+        columns.REQUEST_ID: ids.cast(pl.String).gather(request_of_row),
+        columns.ROW: pl.Series(np.arange(total) - first_rows[request_of_row]),
+        columns.VERSION: pl.repeat(batches[0].model.version, total, dtype=pl.Int64, eager=True),
+        columns.STRATEGY: pl.repeat(batches[0].strategy, total, eager=True),
+    }
+
+
+def _kept(requests: list[Rows], first: Answered) -> dict[str, pl.Series]:
+    """A kept column that is a feature is recorded once, as the feature."""
+    names = [name for name in requests[0].kept or () if not first.model.matcher.claims([name])]
+    return {name: _texts([(rows.kept or {})[name] for rows in requests]) for name in names}
+
+
+def _features(requests: list[Rows], batches: list[Answered]) -> dict[str, pl.Series]:
+    model = batches[0].model
+    x = np.concatenate([batch.x for batch in batches])
+    lost = columns.lost_in_entries(model)
+    sent = dict(zip(lost, _sent(requests, len(lost)), strict=True))
+    return {
+        feature.name: _feature(feature, x[:, index], sent.get(index)) for index, feature in enumerate(model.features)
+    }
+
+
+def _feature(feature: Feature, entries: Floats, sent: pl.Series | None) -> pl.Series:
+    if sent is not None and columns.is_recorded_as_text(feature):
+        return sent
+    numbers = pl.Series(entries).fill_nan(None)
+    if not feature.type.is_quantity:
+        return numbers.cast(pl.Boolean)
+    if sent is None:
+        return numbers
+    # A marker for a gap, such as -999, is a blank among the entries.
+    return numbers.fill_null(sent.str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None))
+
+
+def _sent(requests: list[Rows], width: int) -> list[pl.Series]:
+    if width and isinstance(requests[0].sent[0], pl.Series):
+        return [_texts([rows.sent[position] for rows in requests]) for position in range(width)]
+    cells = list(chain.from_iterable(rows.sent for rows in requests))
+    return [_texts([cells[position::width]]) for position in range(width)]
+
+
+def _texts(pieces: Sequence[pl.Series | list[object]]) -> pl.Series:
+    """One column of text, from pieces that are all a table's cells or all JSON's values."""
+    if isinstance(pieces[0], pl.Series):
+        return pl.concat([as_texts(pl.Series(piece)) for piece in pieces])
+    values = list(chain.from_iterable(pieces))
+    try:
+        return pl.Series(values, dtype=pl.String)
+    except TypeError, ValueError:
+        return pl.Series(list(map(_text, values)), dtype=pl.String)
+
+
+def _text(value: object) -> str | None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return as_text(value).encode(errors="replace").decode()  # JSON can spell half of a surrogate pair.
+
+
+def _answers(batches: list[Answered]) -> dict[str, pl.Series]:
+    flats = [flatten(batch.answer) for batch in batches]
+    return {field: _joined([flat[field] for flat in flats]) for field in flats[0]}
+
+
+def _joined(pieces: list[Floats | Coded]) -> pl.Series:
+    coded = [piece for piece in pieces if isinstance(piece, Coded)]
+    if not coded:
+        return pl.Series(np.concatenate([np.asarray(piece) for piece in pieces]))
+    # Each piece has its own values, so its codes move up by the number of values before them.
+    sizes = np.array([len(piece.values) for piece in coded])
+    shifts = np.repeat(np.cumsum(sizes) - sizes, [len(piece.codes) for piece in coded])
+    values = pl.Series([value for piece in coded for value in piece.values], dtype=pl.String)
+    return values.gather(np.concatenate([piece.codes for piece in coded]) + shifts)

@@ -1,0 +1,1 @@
+"""Measures how far some rows are from those that a version was trained on."""
