@@ -9,6 +9,7 @@ from benchmarks.errors import NotInstalledError, ProcessError
 from benchmarks.processes import run
 
 PEERS = Path(__file__).with_name("peers")
+OLDER_PYTHON = {"mlserver": "python3.11", "pytriton": "python3.11"}  # Neither runs on ours.
 
 
 @cache
@@ -22,10 +23,10 @@ def python(peer: str) -> Path:
         return interpreter
     print(f"Installing {peer}", file=sys.stderr)
     try:
-        run([sys.executable, "-m", "venv", "--clear", venv])
+        run([OLDER_PYTHON.get(peer, sys.executable), "-m", "venv", "--clear", venv])
         # The lock is complete, and older versions of pip fail to resolve MLServer's dependencies.
         run([interpreter, "-m", "pip", "install", "--quiet", "--no-deps", "--requirement", lock])
-    except ProcessError as error:
+    except (ProcessError, FileNotFoundError) as error:
         raise NotInstalledError(f"{peer} could not be installed: {error}") from error
     receipt.write_text(lock.read_text())
     return interpreter

@@ -83,7 +83,7 @@ def _from_pandas(cells: Any) -> pl.Series:
     if cells.dtype.kind == "M":
         # Without its zone, a time is the wall clock's. polars takes numpy's times to the millisecond and finer.
         times = cells.dt.tz_localize(None) if hasattr(cells.dtype, "tz") else cells
-        return pl.Series(times.to_numpy("datetime64[ms]", na_value=np.datetime64("NaT")))
+        return pl.Series(times.to_numpy("datetime64[ms]", na_value=np.datetime64("NaT", "ms")))
     if cells.dtype.kind == "f":
         return pl.Series(cells.to_numpy(np.float64, na_value=np.nan))
 

@@ -93,7 +93,7 @@ FORMS = {
     "quoted numbers": lambda rows: save(rows, quoting=csv.QUOTE_ALL),
     "spaces after separators": lambda rows: save(rows, delimiter=";", quoting=csv.QUOTE_ALL).replace(";", "; "),
     "spaces around values": lambda rows: save([[f" {cell} " for cell in row] for row in rows], delimiter=";"),
-    "trailing separator": lambda rows: save(rows, lineterminator=",\n"),
+    "trailing separator": lambda rows: save([[*row, ""] for row in rows], [*HEADER, ""]),
     "trailing separator in rows only": lambda rows: save([[*row, ""] for row in rows]),
     "trailing separator in header only": lambda rows: save(rows, [*HEADER, ""]),
 }
