@@ -27,6 +27,7 @@ def score(source, output):
         "price_low": (price - MODEL["margin"]).clip(0),
         "price_high": price + MODEL["margin"],
         "out_of_range": out_of_range(rows),
+        "imputed": "",
     }
     pd.DataFrame({name: columns[name] for name in MODEL["columns"]}).to_csv(output, index=False)
 
