@@ -107,7 +107,9 @@ def test_a_record_shows_when_the_drift_began(model, workplace):
     assert [period["prediction"]["change"] for period in found["periods"][4:]] == ["higher"] * 2
     page = (workplace / "drift.html").read_text()
     assert "&lt;b&gt;green" in page and "<b>green" not in page and page.count("<img") >= 11
-    assert "Drifted: colour." in run("--until", "2024-05-04").stderr
+    record(workplace / "record", loaded, json.loads(rows(20_000, 9).write_json()), "2024-05-01T12:00")
+    assert "since 2024-05-06T12:00:00 alone have drifted in normal" in rowcast.drift("m", "record").notes[0]
+    assert "Drifted: colour." in run("--since", "2024-05-02", "--until", "2024-05-04").stderr
 
 
 def test_a_version_of_format_1_is_compared_by_its_ranges_and_told_so():

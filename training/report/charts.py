@@ -124,7 +124,7 @@ def curve(x: Floats, y: Floats, up: str, is_dates: bool) -> str:
 
 def timeline(times: Sequence[datetime], lines: Sequence[Sequence[float]], marked: Sequence[bool], up: str) -> str:
     """Up to two lines of shares, in blue and grey. The first one's `marked` points are orange."""
-    axes = _axes("UTC", up)
+    axes = _axes("", up)
     x = np.array([time.replace(tzinfo=None) for time in times], "datetime64[s]")
     for shares, colour in zip(lines, (_BLUE, _GREY), strict=False):
         axes.plot(x, shares, color=colour, marker=".", clip_on=False)

@@ -10,7 +10,7 @@ from rowcast.models.arrays import BLANK, Floats
 from rowcast.models.drift.survey import Period, Shift, Survey
 from rowcast.models.errors import InvalidInputError, RefusedError
 from rowcast.models.model import Model
-from rowcast.models.notes import counted
+from rowcast.models.notes import counted, listed
 from rowcast.models.recording.columns import TIME
 from rowcast.models.recording.folder import RecordFolder
 from rowcast.models.recording.reading import read_record
@@ -96,6 +96,11 @@ def find_drift(
         notes.append(f"With only {counted(overall.rows, 'row')}, nothing but a large drift can show.")
     drifted = [shift.name for shift in sorted(overall.features, key=lambda shift: -shift.distance) if shift.drifted]
     periods = survey.periods()
+    for latest in periods[-1:]:
+        # Many older rows can hide a change that is only days old.
+        if recent := [shift.name for shift in latest.features if shift.drifted and shift.name not in drifted]:
+            since = f"{latest.start:%Y-%m-%dT%H:%M:%S}"
+            notes.append(f"The rows since {since} alone have drifted in {listed(recent)}.")
     return Drift(model.name, model.version, overall.rows, drifted, overall.features, overall.prediction, periods, notes)
 
 
