@@ -7,7 +7,7 @@ run: .venv/.runtime
 	$(BIN)/rowcast train
 	$(BIN)/rowcast serve
 
-install: .venv/.dev .venv/.clients
+install: .venv/.dev .venv/.clients .venv/.exporters
 
 test: install
 	$(BIN)/pytest
@@ -60,8 +60,8 @@ lock:
 	$(BIN)/pip install --quiet --constraint requirements/lock.txt --editable '.[dev]'
 	touch $@
 
-# Third-party clients that the tests call the server with. Their pins conflict with ours.
-.venv/.clients: requirements/clients.txt | .venv/.runtime
-	$(PYTHON) -m venv .venv/clients
-	.venv/clients/bin/pip install --quiet --requirement requirements/clients.txt
+# Third-party clients that the tests call the server with, and exporters of models. Their pins conflict with ours.
+.venv/.clients .venv/.exporters: .venv/.%: requirements/%.txt | .venv/.runtime
+	$(PYTHON) -m venv .venv/$*
+	.venv/$*/bin/pip install --quiet --requirement requirements/$*.txt
 	touch $@

@@ -21,6 +21,7 @@ from benchmarks.targets import measure
 from benchmarks.trials import Figures, serve_and_load
 
 FILE_ROWS = 1_000_000
+_MOSEC_OPTIONS = ("--address", "127.0.0.1", "--log-level", "error")
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,40 @@ def contenders(folder: Path, table: Path, target: str) -> list[Contender]:
     run([stores.ROWCAST, "train", "real", "--data", table, "--target", target, "--store", store])
     peer: Command = [venvs.python("learners"), venvs.PEERS / "catboost_peer.py"]
     run([*peer, "train", folder, table, target])
-    mosec = [*peer, "serve", folder, "--address", "127.0.0.1", "--log-level", "error"]
+    mosec = [*peer, "serve", folder, *_MOSEC_OPTIONS]
     return [
-        Contender(
-            "rowcast",
-            lambda source, output: [stores.ROWCAST, "predict", "real", source, "-o", output, "--store", store],
-            lambda batched: stores.serve_command(store),
-        ),
+        _ours(store),
         Contender(
             "CatBoost",
             lambda source, output: [*peer, "score", folder, source, output],
             lambda batched: [*mosec, "--batched"] if batched else mosec,
         ),
     ]
+
+
+def pipelines(folder: Path, table: Path, held_out: Path, target: str) -> list[Contender]:
+    """One scikit-learn pipeline: imported into rowcast, and served as it is by mosec."""
+    store = folder / "imported"
+    peer: Command = [venvs.python("pipeline"), venvs.PEERS / "pipeline_peer.py"]
+    run([*peer, "train", folder, table, target])
+    model = folder / "pipeline.onnx"
+    run([stores.ROWCAST, "import", "real", model, "--data", held_out, "--target", target, "--store", store])
+    return [
+        _ours(store),
+        Contender(
+            "the pipeline",
+            lambda source, output: [*peer, "score", folder, source, output],
+            lambda batched: [*peer, "serve", folder, *_MOSEC_OPTIONS],
+        ),
+    ]
+
+
+def _ours(store: Path) -> Contender:
+    return Contender(
+        "rowcast",
+        lambda source, output: [stores.ROWCAST, "predict", "real", source, "-o", output, "--store", store],
+        lambda batched: stores.serve_command(store),
+    )
 
 
 def serving(contender: Contender, question: formats.Question, rows: int, connections: int) -> Serving:
@@ -87,13 +109,16 @@ def targets(folder: Path, table: Path, held_out: Path, target: str) -> list[Targ
     drawn.write_csv(folder / "many.csv")
     drawn.head(4000).write_csv(folder / "some.csv")
 
-    both = contenders(folder, table, target)
-    trials = []
-    for contender in both:
-        # A server's answers are held against what the same contender gives from a file.
+    def question(contender: Contender) -> formats.Question:
+        """A server's answers are held against what the same contender gives from a file."""
         run(contender.score(folder / "some.csv", folder / "answers.csv"))
         expected = pl.read_csv(folder / "answers.csv", columns=[0], infer_schema_length=None)
-        asked = partial(serving, contender, formats.Question("real", None, drawn.head(4000), expected))
+        return formats.Question("real", None, drawn.head(4000), expected)
+
+    imported = [serving(each, question(each), 1, 64) for each in pipelines(folder, table, held_out, target)]
+    trials = []
+    for contender in contenders(folder, table, target):
+        asked = partial(serving, contender, question(contender))
         scoring = Scoring(f"pandas, {contender.label}", contender.score(folder / "many.csv", folder / "answers.csv"))
         trials.append([asked(1, 64), asked(1, 1), asked(1000, 4), scoring])
     single, lone, named, file = zip(*trials, strict=True)
@@ -104,6 +129,7 @@ def targets(folder: Path, table: Path, held_out: Path, target: str) -> list[Targ
         Target("lone", "Lone request, p50", "ms", lone[0], lone[1], 0.6, 0.33),
         Target("json", "1,000 named JSON rows", "rows/s", named[0], named[1], 1, 2),
         Target("file", "rowcast predict, a million CSV rows", "rows/s", file[0], file[1], 1, 2),
+        Target("imported", "An imported pipeline, single rows", "rows/s", imported[0], imported[1], 2, 5),
     ]
 
 

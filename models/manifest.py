@@ -76,6 +76,10 @@ class Manifest(Record):
         return next(iter(self.strategies))
 
     @property
+    def is_imported(self) -> bool:
+        return any(strategy.kind == "onnx" for strategy in self.strategies.values())
+
+    @property
     def scores(self) -> dict[str, dict[str, float]]:
         """Each strategy's scores on held-out rows."""
         return {name: dict(strategy.scores) for name, strategy in self.strategies.items()}

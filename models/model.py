@@ -17,10 +17,11 @@ from rowcast.models.encoders.filler import Filler, typical_row
 from rowcast.models.encoders.words import Words
 from rowcast.models.errors import InvalidInputError, Problem
 from rowcast.models.interval import HalfWidth
-from rowcast.models.manifest import Manifest
+from rowcast.models.manifest import USUAL_THRESHOLD, Manifest
 from rowcast.models.parts import Part
 from rowcast.models.predictors import build_predictors
 from rowcast.models.predictors.base import Outputs
+from rowcast.models.predictors.imported import Imported
 from rowcast.models.runner import Runner
 from rowcast.models.shapley import Shapley
 
@@ -71,7 +72,7 @@ class Model:
 
         self.predictors = build_predictors(manifest, parts, CPU)
         self.runners = {strategy: Runner(predictor) for strategy, predictor in self.predictors.items()}
-        if gpu:
+        if gpu and not manifest.is_imported:
             self._use_gpu(gpu)
 
         self.target = target = manifest.target
@@ -86,6 +87,9 @@ class Model:
         self.decision = None
         if manifest.positive is not None:
             self.decision = Decision(self._classes.index(manifest.positive), manifest.threshold)
+        # An imported model chooses its own class, even at a tie, until someone names a threshold.
+        is_own_choice = manifest.is_imported and manifest.threshold == USUAL_THRESHOLD
+        self.usual_decision = None if is_own_choice else self.decision
 
         self.target_field = field_name(target.name, self.names, self._classes)
         self.class_field = field_name((target.label or target).name, self.names, self._classes)
@@ -151,11 +155,14 @@ class Model:
         x = np.asfortranarray(x)  # numpy is several times quicker down long columns than along short rows.
         rows, unusual, out_of_range, blanks = self._screen(x)
         filled = self.fill(x) if len(blanks.values) > 1 else x
-        if strategy in self._words:
-            filled = self._words[strategy](filled, texts)
-        outputs = self.runners[strategy].run(filled)
-        if decision := self.decision:
-            outputs = (decision if threshold is None else Decision(decision.positive, threshold)).applied_to(outputs)
+        runner = self.runners[strategy]
+        if self.with_words:
+            filled, runner = self._with_texts(filled, strategy, texts)
+        outputs = runner.run(filled)
+        if self.decision and threshold is not None:
+            outputs = Decision(self.decision.positive, threshold).applied_to(outputs)
+        elif self.usual_decision:
+            outputs = self.usual_decision.applied_to(outputs)
 
         answer: Answer = {}
         if "value" in outputs:
@@ -173,25 +180,29 @@ class Model:
         if self._lists_blanks:
             answer["imputed"] = blanks
         if explain and "value" in outputs:
-            answer["explanation"] = self._explain_value(filled, strategy, outputs["value"])
+            answer["explanation"] = self._explain_value(filled, strategy, runner, outputs["value"])
         elif explain and "probabilities" in outputs:
-            answer["explanation"] = self._explain_class(filled, strategy, outputs["class"])
+            answer["explanation"] = self._explain_class(filled, strategy, runner, outputs["class"])
         return answer
 
     def prepared(self, x: Floats, strategy: str, texts: Texts | None = None) -> Floats:
         """Checked rows as the strategy's predictor takes them: with new blanks filled, and texts as numbers."""
-        filled: Floats = self.fill(x)
-        return self._words[strategy](filled, texts) if strategy in self._words else filled
+        return self.ready(x, strategy, texts)[0]
+
+    def ready(self, x: Floats, strategy: str, texts: Texts | None) -> tuple[Floats, Runner]:
+        """The `prepared` rows, and the runner that understands them."""
+        return self._with_texts(self.fill(x), strategy, texts)
 
     def run(self, x: Floats, strategy: str, texts: Texts | None = None) -> Outputs:
         """For checked rows, what `predict` would answer, under the names of a predictor's outputs."""
-        outputs = self.runners[strategy].run(self.prepared(x, strategy, texts))
+        prepared, runner = self.ready(x, strategy, texts)
+        outputs = runner.run(prepared)
         if "value" in outputs:
             outputs["value"] = self.bounded(outputs["value"])
         if strategy in self._half_widths:
             rows = failing_rows(self._seen.allowed(x))
             outputs["low"], outputs["high"] = self._interval(strategy, outputs["value"], rows, x[rows])
-        return self.decision.applied_to(outputs) if self.decision else outputs
+        return self.usual_decision.applied_to(outputs) if self.usual_decision else outputs
 
     def rows_without_gpu(self, strategy: str, explain: bool) -> int:
         """The most rows that `predict` is sure to answer by the CPU alone."""
@@ -208,6 +219,15 @@ class Model:
         once = self.predictors[strategy].cost + _ROW_COST + _FEATURE_COST * len(self.names)
         once += _WORDS_COST * len(self.with_words)
         return once * self._shapley(strategy).steps if explain else once
+
+    def _with_texts(self, x: Floats, strategy: str, texts: Texts | None) -> tuple[Floats, Runner]:
+        if strategy in self._words:
+            return self._words[strategy](x, texts), self.runners[strategy]
+        predictor = self.predictors[strategy]
+        if isinstance(predictor, Imported):
+            x, informed = predictor.knowing(x, texts)
+            return x, Runner(informed)
+        return x, self.runners[strategy]
 
     def _use_gpu(self, gpu: Device) -> None:
         try:
@@ -248,9 +268,9 @@ class Model:
             self._shapleys[strategy] = Shapley(background, words.owners if words else np.arange(len(self.names)))
         return self._shapleys[strategy]
 
-    def _explain_class(self, x: Floats, strategy: str, classes: Any) -> Explanation:
+    def _explain_class(self, x: Floats, strategy: str, runner: Runner, classes: Any) -> Explanation:
         def probabilities(points: Floats) -> Any:
-            return self.runners[strategy].run(points)["probabilities"]
+            return runner.run(points)["probabilities"]
 
         positive = None
         if self.decision:
@@ -259,9 +279,9 @@ class Model:
         base, contributions = self._shapley(strategy).explain(probabilities, x, classes)
         return Explanation(base, Keyed("contribution", self.names, contributions), positive)
 
-    def _explain_value(self, x: Floats, strategy: str, value: Floats) -> Explanation:
+    def _explain_value(self, x: Floats, strategy: str, runner: Runner, value: Floats) -> Explanation:
         def values(points: Floats) -> Any:
-            return self.runners[strategy].run(points)["value"]
+            return runner.run(points)["value"]
 
         base, contributions = self._shapley(strategy).explain(values, x, np.zeros(len(x), np.int64))
 

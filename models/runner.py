@@ -3,11 +3,13 @@
 import math
 import time
 import timeit
+from dataclasses import replace
 
 import numpy as np
 
 from rowcast.models.arrays import Floats
 from rowcast.models.device import CPU, Device
+from rowcast.models.errors import InvalidInputError
 from rowcast.models.predictors.base import Outputs, Predictor
 
 # A predictor this cheap holds so little for each row that larger blocks still fit in the cache, and are quicker.
@@ -79,7 +81,10 @@ class Runner:
 def _in_blocks(predictor: Predictor, device: Device, x: Floats, size: int) -> Outputs:
     blocks = []
     for start in range(0, len(x), size):
-        outputs = predictor.predict(device.put(x[start : start + size]))
+        try:
+            outputs = predictor.predict(device.put(x[start : start + size]))
+        except InvalidInputError as error:
+            raise InvalidInputError(replace(each, row=start + (each.row or 0)) for each in error.problems) from None
         # Each block's outputs come back at once, so that the device never holds more than one block's.
         blocks.append({name: device.get(output) for name, output in outputs.items()})
     if len(blocks) == 1:

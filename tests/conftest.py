@@ -1,3 +1,4 @@
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ from hypothesis import settings
 from tests.processes import rowcast, serving
 from tests.samples import write_flats
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # An exporter may import ONNX Runtime before rowcast does.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

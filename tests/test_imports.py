@@ -37,6 +37,8 @@ CONFINED = {
     "typer": {"app.cli"},
     "narwhals": {"api"},
     "sklearn": {"training"},
+    "onnx": {"training"},
+    "onnxruntime": {"models"},
     "pandas": set(),
     "pyarrow": set(),
     "pickle": set(),

@@ -25,10 +25,10 @@ def of_scores(model: Model, outputs: Outputs, held_out: Labelled) -> Iterator[st
         ranked = np.argsort(-shares, kind="stable")
         count = np.searchsorted(np.cumsum(shares[ranked]), _MOST_OF_THE_INFLUENCE) + 1
         names = listed([model.names[index] for index in ranked[:count]])
-        yield (
-            f"This score may be too good to be true. It comes from {names}. If any of that is known only once "
-            f"{model.target.name} is, leave it out with --drop COL."
-        )
+        advice = f"If any of that is known only once {model.target.name} is, leave it out with --drop COL."
+        if model.manifest.is_imported:
+            advice = "Check that the model has not learnt from these rows."
+        yield f"This score may be too good to be true. It comes from {names}. {advice}"
     if model.decision and held_out.classes is not None and "probabilities" in outputs:
         positive, threshold = model.decision
         is_positive = held_out.classes == positive

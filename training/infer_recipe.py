@@ -70,7 +70,7 @@ def infer_recipe(name: str, table: Table, choices: Choices) -> Recipe:
         for index, (cells, census) in enumerate(zip(table.columns, censuses, strict=True))
     ]
     task = choices.task or {"category": "classification", "number": "regression"}.get(kinds.get(target_index, ""))
-    target, task_note = _target(columns[target_index], profiles[target_index], table, task)
+    target, task_note = infer_target(columns[target_index], profiles[target_index], table, task)
 
     classes = _class_words(target, table)
     features = {}
@@ -203,7 +203,7 @@ def _require_own_heading(header: list[str], index: int) -> None:
         raise InvalidInputError(f"{rivals(header, positions)} Or leave them out with --drop.")
 
 
-def _target(column: Column, profile: Profile, table: Table, task: str | None) -> tuple[Target, str]:
+def infer_target(column: Column, profile: Profile, table: Table, task: str | None) -> tuple[Target, str]:
     """The target, and a note on why it is a classification or a regression."""
     if profile.kind in ("date", "other"):
         raise InvalidInputError(

@@ -161,6 +161,7 @@ class _Trial:
     ) -> None:
         count = int(np.clip(_TRIED_CELLS // len(features) ** 2, *_TRIED_ROWS))
         self._held = held[np.random.default_rng(0).permutation(len(held.actual)) < count]
+        self._features = features
         self._predict = predict
         self._half_width = half_width
         self._with_words = [index for index, feature in enumerate(features) if feature.type.has_words]
@@ -170,7 +171,10 @@ class _Trial:
         """How far nine in ten answers move, and the doubt that would have kept nine in ten within their intervals."""
         held = self._held
         rows = held.rows[np.arange(len(held.rows))]
-        rows.x[:, index] = entry
+        feature = self._features[index]
+        # An imported model may fail on what it has not seen, and the typical value tells it as little.
+        is_untried = feature.verbatim and (entry == UNSEEN or not feature.takes_blanks)
+        rows.x[:, index] = feature.typical if is_untried else entry
         if rows.texts is not None and index in self._with_words:
             rows.texts[:, self._with_words.index(index)] = ""
         moves = self._predict(rows) - self._before

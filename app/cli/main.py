@@ -12,6 +12,7 @@ from typer import Option
 
 from rowcast.app.cli.drift import drift
 from rowcast.app.cli.evaluate import evaluate
+from rowcast.app.cli.importing import import_model
 from rowcast.app.cli.predict import predict
 from rowcast.app.cli.records import records
 from rowcast.app.cli.serve import serve
@@ -28,6 +29,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.command()(train)
+cli.command("import")(import_model)
 cli.command()(serve)
 cli.command("list")(list_versions)
 cli.command()(promote)

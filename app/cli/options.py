@@ -62,3 +62,11 @@ Yes = Annotated[
     bool,
     Option("--yes", "-y", help="Do not ask first."),
 ]
+Positive = Annotated[
+    str | None,
+    Option(metavar="CLASS", help="Of two classes. By default yes, true or 1, or else the rarer."),
+]
+Promote = Annotated[
+    bool,
+    Option("--promote", help="Make the version live. A first version always is."),
+]

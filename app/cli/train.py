@@ -15,6 +15,8 @@ from rowcast.app.cli.options import (
     KeepRows,
     On,
     OutcomesFile,
+    Positive,
+    Promote,
     Sheet,
     Since,
     StoreOption,
@@ -71,13 +73,10 @@ def train(
         str | None,
         Option(metavar="COL|none", help="Keep rows that share its value in one fold. By default, a repeated id."),
     ] = None,
-    positive: Annotated[
-        str | None,
-        Option(metavar="CLASS", help="Of two classes. By default yes, true or 1, or else the rarer."),
-    ] = None,
+    positive: Positive = None,
     threshold: Threshold = None,
     baseline: Annotated[bool, Option("--baseline", help="Use the built-ins' baseline recipes.")] = False,
-    promote: Annotated[bool, Option("--promote", help="Make the version live. A first version always is.")] = False,
+    promote: Promote = False,
     force: Annotated[
         bool,
         Option("--force", help="Train even if such a version exists, and promote even if it breaks callers."),
@@ -144,11 +143,7 @@ def train(
                 say(f"  Its recipe, to edit and train from: {trained.recipe}")
             versions.show_version(models, name, trained.version)
 
-        if promote:
-            versions.promote(name, trained.version, force, store)
-        elif trained.version != models.live(name):
-            switch = command(store, f"promote {name} {trained.version}")
-            say(f"{name} version {models.live(name)} is still live. To switch: {switch}")
+        versions.promote_or_say_how(models, name, trained.version, promote, force)
     say(f"To serve: {command(store, 'serve')}")
 
 

@@ -75,6 +75,14 @@ def remove(
     say(outcome)
 
 
+def promote_or_say_how(store: Store, name: str, version: int, is_asked: bool, force: bool) -> None:
+    if is_asked:
+        promote(name, version, force, store.root)
+    elif version != store.live(name):
+        switch = command(store.root, f"promote {name} {version}")
+        say(f"{name} version {store.live(name)} is still live. To switch: {switch}")
+
+
 def show_version(store: Store, name: str, version: int) -> None:
     manifest = store.manifest(name, version)
     title = f"{name} version {version}"
@@ -82,7 +90,7 @@ def show_version(store: Store, name: str, version: int) -> None:
         title += " (live)"
     if manifest.recipe.get("baseline"):
         title += " (baseline)"
-    print(f"{title} trained {manifest.created}")
+    print(f"{title} {'imported' if manifest.is_imported else 'trained'} {manifest.created}")
     print(manifest.scoring)
     rows = []
     for strategy, scores in manifest.scores.items():

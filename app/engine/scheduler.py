@@ -7,8 +7,10 @@ Large and compressed ones go to a thread, as does any batch that is too heavy fo
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 from time import monotonic
+from weakref import WeakKeyDictionary
 
 from rowcast.app.engine.batcher import Batcher
 from rowcast.app.engine.budget import SizeClass
@@ -16,6 +18,7 @@ from rowcast.app.engine.job import Job
 from rowcast.app.engine.plan import Plan
 from rowcast.app.formats.base import OK, Output
 from rowcast.app.settings import MIB
+from rowcast.models.model import Model
 
 _MIDDLING_BYTES = MIB  # Up to here, sharing the GIL with a thread would cost more than the work.
 
@@ -28,6 +31,7 @@ class Scheduler:
         self._has_siblings = has_siblings
         self._batcher = Batcher(self._run)
         self._middling: deque[Job] = deque()
+        self._own_threads: WeakKeyDictionary[Model, ThreadPoolExecutor] = WeakKeyDictionary()
 
     def submit(self, job: Job) -> None:
         """Has the job answered or refused. Its output may be delivered before this returns."""
@@ -85,7 +89,16 @@ class Scheduler:
             outputs = work()
             loop.call_soon_threadsafe(self._deliver, batch, outputs)
 
-        batch[0].size_class.thread.submit(work_and_hand_back)
+        self._thread_for(batch[0]).submit(work_and_hand_back)
+
+    def _thread_for(self, job: Job) -> ThreadPoolExecutor:
+        """An imported model may take any time, so nobody else waits in its thread. That ends with the model."""
+        model = job.plan.model
+        if not model.manifest.is_imported:
+            return job.size_class.thread
+        if model not in self._own_threads:
+            self._own_threads[model] = ThreadPoolExecutor(1, f"rowcast-{model.name}")
+        return self._own_threads[model]
 
     def _deliver(self, batch: list[Job], outputs: list[Output]) -> None:
         # A caller who has its answer must find it in the metrics. A lone worker cannot be asked for those until

@@ -72,12 +72,13 @@ class Category(ColumnType):
 
     def __init__(self, column: Column) -> None:
         super().__init__(column)
-        self.has_words = column.also_text
+        self.has_words = column.also_text or column.verbatim
 
     @cached_property
     def codes(self) -> dict[str, float]:
         """Each category's entry, by its key."""
-        return {category_key(label): float(code) for code, label in enumerate(self.labels)}
+        key_of = str if self.column.verbatim else category_key
+        return {key_of(label): float(code) for code, label in enumerate(self.labels)}
 
     @property
     def known_texts(self) -> dict[str, float]:
@@ -89,6 +90,8 @@ class Category(ColumnType):
             return code
         if text == UNCALCULATED:
             return faults.UNCALCULATED_FORMULA
+        if self.column.verbatim:
+            return UNSEEN if text else BLANK
         key = category_key(text)
         if key in self.codes:
             return self.codes[key]

@@ -57,6 +57,8 @@ class Checks:
         # Where nearly all features are optional, the few others may have had no blank in training by mere chance.
         self._most_filled = fillable - 1 if 5 * fillable < len(columns) else fillable // 2
 
+        self._whole = [index for index, column in enumerate(columns) if column.whole]
+
         # The choices of all columns lie in one array, so that one comparison serves them all.
         self._with_choices: list[int] = []  # The columns that have choices.
         self._first_choice: list[int] = []  # Where the choices of each of those begin.
@@ -75,6 +77,8 @@ class Checks:
     def allowed(self, x: Floats) -> Mask:
         """Which entries of the matrix pass."""
         allowed: Mask = (x >= self._low) & (x <= self._high)
+        if self._whole:
+            allowed[:, self._whole] &= np.rint(x[:, self._whole]) == x[:, self._whole]
         if self._with_choices:
             chosen = x.T.take(self._column_of_choice, 0) == self._choices  # (choices, rows)
             # An entry equals at most one choice, so a full count means that every entry has found one.

@@ -47,6 +47,8 @@ class Column(Record):
     also_text: bool = False  # The words of its categories count too, even those of an unseen one.
     format: str = ""  # How a date is written, if not in ISO 8601.
     private: bool = False  # Its categories are identifiers, and are never shown.
+    whole: bool = False  # It takes only whole numbers.
+    verbatim: bool = False  # An imported model gets it as it was sent: not filled, and in no other spelling.
 
     @field_validator("kind")
     @classmethod

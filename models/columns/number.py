@@ -117,6 +117,8 @@ class Number(ColumnType):
         column = self.column
         if column.choices:
             return " or ".join(f"{choice:g}" for choice in column.choices)
+        if column.whole:
+            return f"a whole number no larger than {MAX_MAGNITUDE:g} in size"
         if column.above is not None:
             return f"a number above {column.above:g} and at most {self._maximum:g}"
         if column.minimum is not None or column.maximum is not None:
@@ -135,14 +137,14 @@ class Number(ColumnType):
             return {"type": "number", "minimum": min(column.choices), "maximum": max(column.choices)}
         if column.above is not None:
             return {"type": "number", "exclusiveMinimum": column.above, "maximum": self._maximum}
-        return {"type": "number", "minimum": self._minimum, "maximum": self._maximum}
+        return {"type": "integer" if column.whole else "number", "minimum": self._minimum, "maximum": self._maximum}
 
     def typical(self, known: Floats) -> float:
         """The median, unless only certain numbers are allowed."""
         if self.choices:
             return super().typical(known)
-        if self.column.also_category:
-            return float(np.quantile(known, 0.5, method="lower"))  # No category lies between two.
+        if self.column.also_category or self.column.whole:
+            return float(np.quantile(known, 0.5, method="lower"))  # The median of two may be neither.
         # The mean of the two middle numbers can end in noise, such as 0.30000000000000004.
         median = float(f"{np.median(known):.12g}")
         return float(np.clip(median, known.min(), known.max()))

@@ -27,7 +27,8 @@ class Text(ColumnType):
     def parse_text(self, text: str) -> float:
         text = text.strip()
         if len(text) <= _LONGEST_BLANK:
-            if text.lower() in _NO_TEXTS or text.lower() in self._gap_words:
+            is_marker = text.lower() in _NO_TEXTS or text.lower() in self._gap_words
+            if not text or (is_marker and not self.column.verbatim):
                 return BLANK
             if text == UNCALCULATED:
                 return faults.UNCALCULATED_FORMULA

@@ -20,7 +20,7 @@ class Filler:
     @classmethod
     def of_new_blanks(cls, features: Sequence[Feature]) -> Filler:
         """For the features that training never saw blank. A model does this before any predictor gets the rows."""
-        return cls([BLANK if feature.blanks else _fill(feature) for feature in features], CPU)
+        return cls([BLANK if feature.blanks or feature.verbatim else _fill(feature) for feature in features], CPU)
 
     @classmethod
     def of_known_blanks(cls, features: Sequence[Feature], device: Device = CPU) -> Filler:

@@ -6,6 +6,7 @@ from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context, Predictor
 from rowcast.models.predictors.blend import Blend
 from rowcast.models.predictors.formula import Formula
+from rowcast.models.predictors.imported import Imported
 from rowcast.models.predictors.linear import Linear
 from rowcast.models.predictors.network import Network
 from rowcast.models.predictors.rules import Rules
@@ -20,6 +21,7 @@ KINDS: dict[str, type[Predictor]] = {
     "blend": Blend,
     "rules": Rules,
     "formula": Formula,
+    "onnx": Imported,
 }
 
 

@@ -1,4 +1,4 @@
-"""A version as files: a manifest that checksums itself and the rest. Nothing in them is ever executed."""
+"""A version as files: a manifest that checksums itself and the rest. None of them is a pickle."""
 
 import hashlib
 import json

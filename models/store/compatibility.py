@@ -41,13 +41,15 @@ def breaking_changes(live: Manifest, candidate: Manifest) -> list[str]:
 
 
 def lost_offers(live: Manifest, candidate: Manifest) -> list[str]:
-    """What the candidate lacks that callers may never have used. A return to an earlier version may lose it."""
+    """What the candidate lacks that callers may never have used. A rollback may lose it, as may an import."""
     lost = [f"it lacks the strategy {name}" for name in live.strategies if name not in candidate.strategies]
     new = {feature.name: feature for feature in candidate.features}
     shared = [(old, new[old.name]) for old in live.features if old.name in new and new[old.name].kind == old.kind]
     if strict := [old.name for old, feature in shared if old.fillable and not (old.optional or feature.takes_blanks)]:
         lost.append(f"it refuses blanks in {listed(strict)}")
     for old, feature in shared:
+        if feature.whole and not old.whole:
+            lost.append(f"{old.name} must now be a whole number")
         if old.may_be_omitted and feature.takes_blanks and not feature.may_be_omitted:
             lost.append(f"the key {old.name} can no longer be left out")
         if markers := [marker for marker in old.missing if marker not in feature.missing]:

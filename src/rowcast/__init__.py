@@ -26,6 +26,7 @@ __all__ = [
     "RowcastError",
     "drift",
     "evaluate",
+    "import_model",
     "load",
     "predict",
     "promote",
@@ -35,7 +36,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from rowcast.api.client import Client
-    from rowcast.api.functions import evaluate, load, predict, promote, train
+    from rowcast.api.functions import evaluate, import_model, load, predict, promote, train
     from rowcast.api.model import Model
     from rowcast.api.monitoring import drift, records
     from rowcast.workflows.drift import Drift
@@ -52,6 +53,7 @@ else:
         "Result": "rowcast.workflows.evaluation",
         "drift": "rowcast.api.monitoring",
         "evaluate": "rowcast.api.functions",
+        "import_model": "rowcast.api.functions",
         "load": "rowcast.api.functions",
         "predict": "rowcast.api.functions",
         "promote": "rowcast.api.functions",

@@ -3,7 +3,9 @@
 A new kind of column needs its values here. A new kind of predictor needs a line only if its defaults do not do.
 """
 
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,8 +14,11 @@ from rowcast.models.columns.column import KINDS as COLUMN_KINDS
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.tables.table import from_frame
 from rowcast.training.dataset import to_dataset
-from rowcast.training.recipe import parse_recipe
+from rowcast.training.importing.assembly import Choices, assemble
+from rowcast.training.importing.onnx_file import read_onnx
+from rowcast.training.recipe import Data, parse_recipe
 from rowcast.training.train import train
+from tests import onnx_models
 
 VALUES = {
     "number": [0.5, 1.25, 3.0, 7.0, 40.0],
@@ -57,8 +62,17 @@ def table(rows=90):
 
 @cache
 def trained(kind, task):
+    if kind == "onnx":
+        return imported(task)
     features = [{"name": name, "kind": each} for each in COLUMN_KINDS for name in (each, f"blank_{each}")]
     strategies = {kind: {"kind": kind, **OPTIONS.get(kind, {})}}
     document = {"name": "kinds", "features": features, "target": TARGETS[task], "strategies": strategies}
     recipe = parse_recipe(document, kind)
     return train(recipe, to_dataset(recipe, from_frame(table(), Matcher([]))), jobs=1).model
+
+
+def imported(task):
+    with tempfile.TemporaryDirectory() as folder:
+        file = read_onnx(onnx_models.of_every_kind(Path(folder, "kinds.onnx"), VALUES, task))
+    choices = Choices(target=TARGETS[task]["name"])
+    return assemble("kinds", file, from_frame(table(300), Matcher([])), choices, Data(), []).model

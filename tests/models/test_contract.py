@@ -130,7 +130,8 @@ def test_extreme_rows_get_finite_answers_within_the_bounds(case):
     answer, field = model.predict(x, strategy), model.target_field
     if model.target.kind == "number":
         low, high = answer.get(f"{field}_low", answer[field]), answer.get(f"{field}_high", answer[field])
-        assert ((low >= 0) & (low <= answer[field]) & (answer[field] <= high)).all()
+        floor = -np.inf if model.manifest.is_imported else 0
+        assert ((low >= floor) & (low <= answer[field]) & (answer[field] <= high)).all()
     if "probabilities" in answer:
         assert answer["probabilities"].numbers.sum(axis=1) == pytest.approx(1)
 

@@ -24,6 +24,8 @@ class FeatureInfo(BaseModel):
     optional: bool
     fillable: bool
     literal: bool
+    verbatim: bool
+    whole: bool
     missing: list[str]
     percent: bool
     binary: bool

@@ -16,6 +16,7 @@ from rowcast.api.arguments import (
     Table,
     as_assignments,
     as_names,
+    as_path,
     as_record_options,
     as_source,
     as_sources,
@@ -124,6 +125,51 @@ def train(
     if promote:
         promotion.promote(models, prepared.recipe.name, version, force)
     return Model(models.load(prepared.recipe.name, version))
+
+
+@naming_file_errors()
+def import_model(
+    name: str,
+    model: FilePath,
+    data: Table,
+    *,
+    target: str,
+    drop: Names = (),
+    expect: str | None = None,
+    classes: Sequence[object] = (),
+    positive: str | int | None = None,
+    threshold: float | None = None,
+    keep_rows: bool = False,
+    promote: bool = False,
+    force: bool = False,
+    store: FilePath | None = None,
+    **file: Unpack[FileKeywords],
+) -> Model:
+    """Publishes an ONNX model as a new version, as `rowcast import` does. A model's first version goes live.
+
+    Args:
+        model: The path of the ONNX file.
+        data: Rows that the model has not learnt from, with the `target` column.
+        drop: Columns that the model does not take.
+        expect: A column of the original model's own predictions, which must be matched.
+        classes: Those that the labels 0, 1, ... stand for. By default, the table's in sorted order.
+    """
+    from rowcast.workflows.importing import Choices, import_version
+
+    models = as_store(store)
+    choices = Choices(
+        target=str(target),
+        drop=as_names(drop),
+        expect=None if expect is None else str(expect),
+        classes=classes.split(",") if isinstance(classes, str) else list(map(str, classes)),
+        positive=None if positive is None else str(positive),
+        threshold=threshold,
+    )
+    options = FileOptions(**file)
+    version = import_version(models, name, as_path(model), as_source(data), choices, options, keep_rows).version
+    if promote:
+        promotion.promote(models, name, version, force)
+    return Model(models.load(name, version))
 
 
 @naming_file_errors()

@@ -10,7 +10,7 @@ def promote(store: Store, name: str, version: int, force: bool = False) -> list[
     """`force` lets a version go live even if it would break callers, but never if it is damaged.
 
     Returns:
-        What callers lose by a return to a version that was live before. That does not stop a rollback.
+        What callers lose by a rollback, or by a change to or from an imported version. That stops neither.
     """
     candidate = store.manifest(name, version)
     try:
@@ -19,7 +19,8 @@ def promote(store: Store, name: str, version: int, force: bool = False) -> list[
         live = candidate  # Promotion is the way out of a damaged live version.
     changes = breaking_changes(live, candidate)
     lost = lost_offers(live, candidate)
-    if not store.was_live(name, version):
+    # An imported version and a trained one never have the same strategies.
+    if not (store.was_live(name, version) or live.is_imported or candidate.is_imported):
         changes += lost
     if changes and not force:
         anyway = command(store.root, f"promote {name} {version} --force")

@@ -24,7 +24,7 @@ except ModuleNotFoundError as error:
 
 # Trainings in one process take turns. Each fills every core anyway, and changes settings of torch and matplotlib
 # for a while, which two at once would fail to restore.
-_TURN = threading.Lock()
+TURN = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def prepare(store: Store, names: Sequence[str], options: Options) -> Iterator[Pr
     for recipe, dataset in inputs:
         existing = None if options.force else _existing(store, recipe, dataset)
         if existing is None:
-            _require_writable(store.root / recipe.name)
+            require_writable(store.root / recipe.name)
         yield Prepared(recipe, dataset, device_name, bool(options.target), existing)
 
 
@@ -72,7 +72,7 @@ def train_version(store: Store, prepared: Prepared, progress: Callable[[int, int
             store.promote(recipe.name, version)
         return Trained(version, store.folder(recipe.name, version) / REPORT)
 
-    with _TURN:
+    with TURN:
         training = train(recipe, prepared.dataset, prepared.device, progress)
         page = report.draft(training)
     version = store.publish(training.model, page, recipe.baseline)
@@ -101,7 +101,7 @@ def _nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if place.exists())
 
 
-def _require_writable(path: Path) -> None:
+def require_writable(path: Path) -> None:
     """Publishing would find this out too, but only after the time of a training."""
     folder = _nearest_existing(path)
     if not os.access(folder, os.W_OK):

@@ -159,6 +159,11 @@ def _find_recipe(store: Store, name: str, options: Options) -> Recipe:
     if name.endswith(".toml"):
         return read_recipe(Path(name))
     if _is_retraining(store, name, options):
+        if store.manifest(name).is_imported:
+            raise RefusedError(
+                f"The live version of {name} was imported, so it has no recipe to train again. For a model of "
+                "rowcast's own, add --target COL; for a newer one of yours, use `rowcast import`."
+            )
         return parse_recipe(store.manifest(name).recipe, store.folder(name))
     if name in BUILT_INS:
         return built_in(name, options.baseline)

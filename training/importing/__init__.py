@@ -1,0 +1,1 @@
+"""Makes a version of an ONNX model and some rows that it has not seen."""
