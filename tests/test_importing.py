@@ -80,11 +80,11 @@ def test_a_pipeline_gets_its_categories_as_they_were_sent(exported, served):
         "scikit-learn-number",
         [
             row | {"District": " Süd", "2nd floor": "yes"},
-            row | {"District": "süd"},
+            row | {"District": "süd", "2nd floor": "yes"},
             row | {"District": " Süd", "2nd floor": True},
         ],
     )
-    assert spelt == as_truth and "district" in misspelt["out_of_range"] and "district" not in spelt["out_of_range"]
+    assert spelt == as_truth and "district" in misspelt["out_of_range"] and misspelt["rent"] != spelt["rent"]
     reply = served.http.post("/predict/scikit-learn-class", json=[row] * 300 + [row | {"District": "Atlantis"}])
     assert reply.status_code == 422 and reply.json()["detail"][0]["loc"] == ["body", 300, "district"]
 
@@ -248,7 +248,7 @@ def test_onnxruntime_comes_with_the_first_import_and_a_slow_one_holds_up_nobody(
         largest = ReduceMax <keepdims = 0> (x)
         turns = Cast <to = 7> (largest)
         yes = Constant <value = bool {{1}}> ()
-        y = Loop (turns, yes, product) <body = turn (int64 i, bool go, float[N, 1] same) => (bool on, float[N, 1] out) {{
+        y = Loop (turns, yes, product) <body = g (int64 i, bool go, float[N, 1] same) => (bool on, float[N, 1] out) {{
             on = Identity (go)
             out = Identity (same)
         }}>

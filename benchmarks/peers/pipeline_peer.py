@@ -1,4 +1,4 @@
-"""A scikit-learn pipeline: `train FOLDER TABLE TARGET`, which also exports it, `score FOLDER IN OUT`, or `serve FOLDER`."""
+"""A scikit-learn pipeline: `train FOLDER TABLE TARGET`, `score FOLDER IN OUT`, or `serve FOLDER`."""
 
 import sys
 from pathlib import Path

@@ -1,6 +1,7 @@
 """A model that was made elsewhere, and is run by ONNX Runtime."""
 
 import copy
+from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any, Literal, Self
 
@@ -37,6 +38,7 @@ class Wiring(Record):
         labels: The model's own label for each class.
         spellings: By feature, the texts that the model takes for no and yes.
         blank_texts: By feature, the text that the model takes for a blank, if it is not the empty one.
+        padded: The model's own spelling of each category that it knows only with spaces in front.
         is_row_by_row: The model takes one row a call.
     """
 
@@ -47,6 +49,7 @@ class Wiring(Record):
     labels: tuple[int | str, ...] = ()
     spellings: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - pydantic copies defaults
     blank_texts: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
+    padded: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
     is_row_by_row: bool = False
     cost: int = 0
 
@@ -70,15 +73,12 @@ class Imported(Predictor):
         self._inputs = [(each, INPUT_TYPES[each.type], list(each.features)) for each in wiring.inputs]
         self._outputs = [name for name in (wiring.numbers, wiring.label) if name]
         self._code_of_label = {label: code for code, label in enumerate(wiring.labels)}
-        # The text for a blank comes last, where the code -1 finds it.
-        self._texts = {
-            index: np.array(
-                [*wiring.spellings.get(feature.name, feature.categories), wiring.blank_texts.get(feature.name, "")],
-                object,
-            )
-            for index, feature in enumerate(features)
-            if feature.type.has_words or feature.name in wiring.spellings
-        }
+        self._texts: dict[int, Texts] = {}
+        for index, feature in enumerate(features):
+            if feature.type.has_words or feature.name in wiring.spellings:
+                texts = self._as_known(wiring.spellings.get(feature.name, feature.categories))
+                # The text for a blank comes last, where the code -1 finds it.
+                self._texts[index] = np.array([*texts, wiring.blank_texts.get(feature.name, "")], object)
         self.cost = wiring.cost
 
     def knowing(self, x: Floats, texts: Texts | None) -> tuple[Floats, Self]:
@@ -98,7 +98,7 @@ class Imported(Predictor):
                 continue
             known = self._texts[index]
             new = [as_text(text).encode(errors="replace").decode() for text in texts[rows, position]]
-            informed._texts[index] = np.array([*known[:-1], *new, known[-1]], object)
+            informed._texts[index] = np.array([*known[:-1], *self._as_known(new), known[-1]], object)
             x[rows, index] = len(known) - 1 + np.arange(len(rows))
         return x, informed
 
@@ -118,8 +118,12 @@ class Imported(Predictor):
         rows = [self._session.run(outputs, self._feeds(x[row : row + 1])) for row in range(len(x))]
         return [np.concatenate(pieces) for pieces in zip(*rows, strict=True)]
 
+    def _as_known(self, texts: Iterable[str]) -> list[str]:
+        return [self._wiring.padded.get(text, text) for text in texts]
+
     def _feeds(self, x: Floats) -> dict[str, NDArray[Any]]:
         feeds = {}
+        values: NDArray[Any]
         for each, dtype, features in self._inputs:
             if not features:
                 values = np.full((len(x), 1), "" if dtype is np.object_ else 0, dtype)

@@ -17,6 +17,7 @@ from rowcast.models.errors import InvalidInputError, RefusedError
 from rowcast.models.manifest import USUAL_THRESHOLD, Manifest
 from rowcast.models.model import Model
 from rowcast.models.notes import Note, listed
+from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context, Outputs
 from rowcast.models.predictors.imported import Imported, Wiring, to_part
 from rowcast.models.predictors.onnx_session import OnnxError, Session
@@ -127,7 +128,12 @@ def _try_out(file: OnnxFile, table: Table, inputs: Inputs) -> tuple[Wiring, list
         None if decoded.texts is None else np.where(np.equal(decoded.texts[chosen], None), "", decoded.texts[chosen])
     )
 
-    wiring = Wiring(inputs=tuple(inputs.wiring), spellings=inputs.spellings, is_row_by_row=inputs.is_row_by_row)
+    wiring = Wiring(
+        inputs=tuple(inputs.wiring),
+        spellings=inputs.spellings,
+        padded=file.padded_categories(),
+        is_row_by_row=inputs.is_row_by_row,
+    )
 
     def predictor(session: Session) -> Imported:
         return Imported(to_part(b"", wiring), Context(features, (), CPU), session)
@@ -144,7 +150,7 @@ def _try_out(file: OnnxFile, table: Table, inputs: Inputs) -> tuple[Wiring, list
         raise RefusedError(f"{file.path} fails on the table's rows: {reason}") from None
 
     twin = file.with_blanks_sent_left()
-    takes, blank_texts = probes.with_blanks_known(features, probe, twin and predictor(twin))
+    takes, blank_texts = probes.with_blanks_known(features, probe, predictor(twin) if twin else None)
     for each in inputs.wiring:
         if each.type not in ("tensor(float)", "tensor(double)", "tensor(string)"):  # The others have no NaN.
             for index in each.features:
@@ -190,7 +196,7 @@ def _refuse_blanks(features: Sequence[Feature], table: Table) -> None:
             )
 
 
-def _scored(recipe: Recipe, dataset: Dataset, features: tuple[Feature, ...], part: Any, table: Table) -> Training:
+def _scored(recipe: Recipe, dataset: Dataset, features: tuple[Feature, ...], part: Part, table: Table) -> Training:
     rows = dataset.rows
     typical_rows = background(features, replace(rows, x=Filler.of_known_blanks(features)(rows.x)))
     manifest = Manifest(

@@ -18,6 +18,7 @@ _EXPORT = "Export the model to ONNX in the program that made it; docs/importing.
 # How a pickle begins, and the archives and compressed files that joblib and torch wrap one in.
 _PICKLED = (b"\x80", b"PK", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x04\x22\x4d\x18", b"\x5d\x00")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".sav", ".pt", ".pth")
+_CATEGORY_LISTS = ("cats_strings", "keys_strings", "classes_strings")
 _MISSING_GOES_LEFT = "nodes_missing_value_tracks_true"
 
 
@@ -43,12 +44,18 @@ class OnnxFile:
         """A classifier's labels in the order of its scores, if the file lists them."""
         for node in reversed(self.nodes):
             for attribute in node.attribute:
-                if attribute.name.startswith("classlabels") and (labels := (*attribute.strings, *attribute.ints)):
-                    return tuple(label.decode() if isinstance(label, bytes) else label for label in labels)
+                if attribute.name.startswith("classlabels") and (attribute.strings or attribute.ints):
+                    return (*(label.decode() for label in attribute.strings), *attribute.ints)
         for tensor in self.proto.graph.initializer:
             if tensor.name == "classes":  # As skl2onnx has them for a network.
                 return tuple(onnx.numpy_helper.to_array(tensor).ravel().tolist())
         return ()
+
+    def padded_categories(self) -> dict[str, str]:
+        """pandas keeps the space after a CSV file's comma, and we do not. A model may know its categories only so."""
+        lists = [each for node in self.nodes for each in node.attribute if each.name in _CATEGORY_LISTS]
+        known = {text.decode(errors="replace") for each in lists for text in each.strings}
+        return {bare: text for text in sorted(known) if (bare := text.lstrip(" ")) and bare not in known}
 
     def with_blanks_sent_left(self) -> Session | None:
         """The model with blanks taking the other branch of every tree that skl2onnx has exported without their way.
