@@ -89,6 +89,26 @@ def test_a_pipeline_gets_its_categories_as_they_were_sent(exported, served):
     assert reply.status_code == 422 and reply.json()["detail"][0]["loc"] == ["body", 300, "district"]
 
 
+def test_a_strict_encoder_takes_the_categories_that_it_knows_and_others_show_as_drift(exported, served):
+    rows = pl.read_csv(exported / "scikit-learn-class/other-district.csv")
+    assert rowcast.Client(served.url).predict("scikit-learn-class", rows)["rent"].equals(rows["Predicted"])
+    unknown = rows.with_columns(District=pl.lit("Atlantis"))
+    found = rowcast.drift("scikit-learn-class", unknown, store=exported / "store")
+    assert found.drifted == ["district"] and "a category that the imported model knows" in found.notes[0]
+
+
+def test_a_value_that_gets_no_finite_answer_is_named(workplace):
+    """The model is y = 5a - b, by way of a logarithm that fails below a = -100."""
+    steps = f"shift = {constant([100.0, 100.0])} weights = {constant([[5.0], [-1.0]])} up = Add (x, shift)"
+    steps += " log = Log (up) back = Exp (log) down = Sub (back, shift) y = MatMul (down, weights)"
+    model = import_numbers(
+        onnx_models.write(workplace / "m.onnx", f"g (float[N, 2] x) => (float[N, 1] y) {{ {steps} }}")
+    )
+    with pytest.raises(rowcast.RowcastError, match="column 'b': The imported model gives no answer") as refusal:
+        model.predict([{"a": 1, "b": 1}] * 300 + [{"a": 1, "b": -200}])
+    assert refusal.value.problems[0].row == 300
+
+
 @pytest.mark.parametrize(
     ("name", "column", "status"),
     [
@@ -239,7 +259,7 @@ def test_trained_and_imported_versions_take_each_others_place(workplace):
         rowcast.load("m", 2)
 
 
-def test_onnxruntime_comes_with_the_first_import_and_a_slow_one_holds_up_nobody(workplace, monkeypatch):
+def test_onnxruntime_comes_with_the_first_import_and_a_slow_one_holds_up_nobody(workplace):
     """The slow model goes round a loop for as long as its first input is beyond the held-out rows'."""
     rowcast.train("quick", rows().drop("size"), target="y")
     slow = f"""g (float[N, 2] x) => (float[N, 1] y) {{
@@ -253,7 +273,6 @@ def test_onnxruntime_comes_with_the_first_import_and_a_slow_one_holds_up_nobody(
             out = Identity (same)
         }}>
     }}"""
-    monkeypatch.setattr("rowcast.training.importing.probes.Probe.cost", lambda probe: 10**9)
     with serving(workplace / "artifacts") as server, ThreadPoolExecutor() as pool:
         process = psutil.Process(server.process.pid)
         assert not any("onnxruntime" in each.path for each in process.memory_maps())

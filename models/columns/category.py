@@ -157,7 +157,8 @@ class Category(ColumnType):
 
     def allowed(self) -> str:
         examples = ", ".join(map(repr, self.public_labels[:_NAMED_IN_ERRORS]))
-        return f"text, such as {examples}" if examples else "text"
+        what = "text" if self.column.minimum is None else "a category that the imported model knows"
+        return f"{what}, such as {examples}" if examples else what
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "string"}

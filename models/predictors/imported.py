@@ -69,7 +69,7 @@ class Imported(Predictor):
         self._session = session or Session(part.arrays["model"].tobytes())
         self._wiring = wiring = Wiring.model_validate(part.data)
         self._features = features = context.features
-        self._with_words = [index for index, feature in enumerate(features) if feature.type.has_words]
+        self.with_words = [index for index, feature in enumerate(features) if feature.type.has_words]
         self._inputs = [(each, INPUT_TYPES[each.type], list(each.features)) for each in wiring.inputs]
         self._outputs = [name for name in (wiring.numbers, wiring.label) if name]
         self._code_of_label = {label: code for code, label in enumerate(wiring.labels)}
@@ -84,7 +84,7 @@ class Imported(Predictor):
     def knowing(self, x: Floats, texts: Texts | None) -> tuple[Floats, Self]:
         """The rows with a code for each free text and unseen category, and a predictor that knows those codes."""
         informed = self
-        for position, index in enumerate(self._with_words):
+        for position, index in enumerate(self.with_words):
             entries = x[:, index]
             rows = np.flatnonzero(entries == UNSEEN if self._features[index].type.is_coded else entries >= 0)
             if not len(rows):

@@ -48,8 +48,8 @@ def lost_offers(live: Manifest, candidate: Manifest) -> list[str]:
     if strict := [old.name for old, feature in shared if old.fillable and not (old.optional or feature.takes_blanks)]:
         lost.append(f"it refuses blanks in {listed(strict)}")
     for old, feature in shared:
-        if feature.whole and not old.whole:
-            lost.append(f"{old.name} must now be a whole number")
+        if (feature.whole and not old.whole) or (feature.type.is_coded and _is_narrower(old, feature)):
+            lost.append(f"{old.name} must now be {feature.type.allowed()}")
         if old.may_be_omitted and feature.takes_blanks and not feature.may_be_omitted:
             lost.append(f"the key {old.name} can no longer be left out")
         if markers := [marker for marker in old.missing if marker not in feature.missing]:
@@ -97,7 +97,7 @@ def _value_changes(old: Feature, new: Feature) -> Iterator[str]:
         return
     if old.optional and not new.takes_blanks:
         yield f"{new.name} can no longer be blank"
-    if _is_narrower(old, new):
+    if not new.type.is_coded and _is_narrower(old, new):
         yield f"{new.name} must now be {new.type.allowed()}"
     if new.type.is_coded and (lost := _missed_categories(old, new)):
         yield f"{new.name} has lost the categories {_some(lost)}"

@@ -116,7 +116,10 @@ def assemble(name: str, file: OnnxFile, table: Table, choices: Choices, data: Da
 
 
 def _try_out(file: OnnxFile, table: Table, inputs: Inputs) -> tuple[Wiring, list[bool], dict[str, Any]]:
-    """The wiring of the inputs, whether each feature may be blank, and by name the model's outputs for some rows."""
+    """The wiring of the inputs, whether each feature may be blank, and by name the model's outputs for some rows.
+
+    Where the model fails on unknown categories, the feature in `inputs` gets the whole list of those that it knows.
+    """
     columns = [column.as_optional() for column in with_marks(inputs.features, table)]
     decoded = MatrixReader(Matcher(columns), Checks(columns)).read(table)
     if not decoded.good.any():
@@ -155,7 +158,13 @@ def _try_out(file: OnnxFile, table: Table, inputs: Inputs) -> tuple[Wiring, list
         if each.type not in ("tensor(float)", "tensor(double)", "tensor(string)"):  # The others have no NaN.
             for index in each.features:
                 takes[index] = False
-    wiring = wiring.model_copy(update={"blank_texts": blank_texts, "cost": probe.cost()})
+    wiring = wiring.model_copy(update={"blank_texts": blank_texts, "cost": probe.cost(file.may_loop())})
+    candidates = sorted({*file.categories(), *wiring.padded})
+    for index, column in enumerate(inputs.features):
+        if column.type.is_coded and (taken := probe.only_categories(index, candidates)):
+            # An unseen category's entry is below this minimum, so it is refused like any other bad value.
+            closed = {"categories": tuple(sorted({*column.categories, *taken})), "minimum": 0}
+            inputs.features[index] = column.model_copy(update=closed)
     return wiring, takes, dict(zip(names, results, strict=True))
 
 

@@ -51,10 +51,17 @@ class OnnxFile:
                 return tuple(onnx.numpy_helper.to_array(tensor).ravel().tolist())
         return ()
 
+    def may_loop(self) -> bool:
+        return any(node.op_type == "Loop" for node in self.nodes)
+
+    def categories(self) -> set[str]:
+        """All the texts that its encoders know, of whichever input."""
+        lists = [each for node in self.nodes for each in node.attribute if each.name in _CATEGORY_LISTS]
+        return {text.decode(errors="replace") for each in lists for text in each.strings}
+
     def padded_categories(self) -> dict[str, str]:
         """pandas keeps the space after a CSV file's comma, and we do not. A model may know its categories only so."""
-        lists = [each for node in self.nodes for each in node.attribute if each.name in _CATEGORY_LISTS]
-        known = {text.decode(errors="replace") for each in lists for text in each.strings}
+        known = self.categories()
         return {bare: text for text in sorted(known) if (bare := text.lstrip(" ")) and bare not in known}
 
     def with_blanks_sent_left(self) -> Session | None:

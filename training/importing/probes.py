@@ -1,7 +1,7 @@
 """Finds out by trying what an ONNX file does not declare: which blanks a model takes, and how long it needs."""
 
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ _BLANK_TEXTS = ("", "nan", "None")
 _NO_CATEGORY = "\N{SNOWMAN} no such category"
 _COST_A_SECOND = 30e9  # In the multiply-adds that the server counts work in.
 _SLOW_CALL_SECONDS = 0.001
+_LOOP_SECONDS = 0.005  # Enough to keep it off the event loop.
 
 
 class Probe:
@@ -41,23 +42,28 @@ class Probe:
         own, *others = (self._numbers(each, x, self._texts) for each in (self._predictor, twin) if each)
         return own is not None and all(other is not None and np.array_equal(own, other) for other in others)
 
-    def blank_text(self, index: int, position: int) -> str | None:
+    def blank_text(self, index: int) -> str | None:
         """The text that the model has for a blank category. If it has none, it is one that it takes as unknown."""
-
-        def with_text(text: str) -> Floats | None:
-            assert self._texts is not None
-            x = self._x.copy()
-            texts = self._texts.copy()
-            x[:, index] = UNSEEN
-            texts[:, position] = text
-            return self._numbers(self._predictor, x, texts)
-
-        unknown = with_text(_NO_CATEGORY)
+        unknown = self._with_category(index, _NO_CATEGORY)
         for text in _BLANK_TEXTS:
-            own = with_text(text)
+            own = self._with_category(index, text)
             if own is not None and (unknown is None or not np.array_equal(own, unknown)):
                 return text
         return None if unknown is None else ""
+
+    def only_categories(self, index: int, candidates: Iterable[str]) -> list[str] | None:
+        """The candidates that the model takes, if it fails on an unknown category."""
+        if self._with_category(index, _NO_CATEGORY) is not None:
+            return None
+        return [text for text in candidates if text and self._with_category(index, text) is not None]
+
+    def _with_category(self, index: int, text: str) -> Floats | None:
+        assert self._texts is not None
+        x = self._x.copy()
+        texts = self._texts.copy()
+        x[:, index] = UNSEEN
+        texts[:, self._predictor.with_words.index(index)] = text
+        return self._numbers(self._predictor, x, texts)
 
     def require_rows_apart(self) -> None:
         """Requests from different callers share a call, so one's rows must not move another's answers."""
@@ -69,10 +75,12 @@ class Probe:
                 "In torch, call model.eval() before you export it."
             )
 
-    def cost(self) -> int:
-        """A row's work. A model that is slow to call at all is charged that for each row."""
+    def cost(self, may_loop: bool) -> int:
+        """A row's work. A model that is slow to call at all, or may be for some values, is charged that for each."""
         alone = _fastest(lambda: self.results(slice(1)))
         each = _fastest(self.results) / len(self._x)
+        if may_loop:
+            alone = max(alone, _LOOP_SECONDS)
         return round(_COST_A_SECOND * (alone if alone > _SLOW_CALL_SECONDS else each))
 
     def _run(self, predictor: Imported, x: Floats, texts: Texts | None) -> list[Any]:
@@ -91,12 +99,11 @@ def with_blanks_known(
     features: tuple[Feature, ...], probe: Probe, twin: Imported | None
 ) -> tuple[list[bool], dict[str, str]]:
     """Whether each feature may be blank, and the texts that stand for blanks."""
-    with_words = [index for index, feature in enumerate(features) if feature.type.has_words]
     takes = []
     blank_texts = {}
     for index, feature in enumerate(features):
         if feature.type.is_coded:
-            text = probe.blank_text(index, with_words.index(index))
+            text = probe.blank_text(index)
             takes.append(text is not None)
             if text:
                 blank_texts[feature.name] = text

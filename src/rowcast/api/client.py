@@ -182,6 +182,8 @@ def _as_feature(described: dict[str, Any]) -> Feature:
     """A feature that reads and checks values as the server's does. It cannot tell rare categories from unseen ones."""
     fields = {key: value for key, value in described.items() if key in Feature.model_fields}
     low, high = described["seen_range"] or (0, 0)
+    if described["kind"] == "category":
+        fields["minimum"] = None  # Only the server knows every category that an imported model takes.
     return Feature.model_validate(fields | {"low": low, "high": high, "typical": low})
 
 
