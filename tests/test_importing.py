@@ -101,9 +101,8 @@ def test_a_value_that_gets_no_finite_answer_is_named(workplace):
     """The model is y = 5a - b, by way of a logarithm that fails below a = -100."""
     steps = f"shift = {constant([100.0, 100.0])} weights = {constant([[5.0], [-1.0]])} up = Add (x, shift)"
     steps += " log = Log (up) back = Exp (log) down = Sub (back, shift) y = MatMul (down, weights)"
-    model = import_numbers(
-        onnx_models.write(workplace / "m.onnx", f"g (float[N, 2] x) => (float[N, 1] y) {{ {steps} }}")
-    )
+    path = onnx_models.write(workplace / "m.onnx", f"g (float[N, 2] x) => (float[N, 1] y) {{ {steps} }}")
+    model = import_numbers(path)
     with pytest.raises(rowcast.RowcastError, match="column 'b': The imported model gives no answer") as refusal:
         model.predict([{"a": 1, "b": 1}] * 300 + [{"a": 1, "b": -200}])
     assert refusal.value.problems[0].row == 300

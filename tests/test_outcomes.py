@@ -71,6 +71,7 @@ def test_outcomes_by_request_need_the_row_where_a_request_had_several(later):
     [
         ({"Id": [1000, 1001, 1000], "Rent": [5, 6, 7]}, "Id", "row 1 and row 3 disagree on the outcome of Id '1000'"),
         ({"Id": [5], "Rent": [5]}, "Id", "None of the 60 recorded rows has an outcome"),
+        ({"Id": [1000], "Rent": [""]}, "Id", "no row with both a key and an outcome"),
         ({"Id": [1000], "Paid": [5]}, "Id", "has no column 'rent'"),
         ({"Who": [1000], "Rent": [5]}, "Who", "record has no column 'Who'"),
         ({"Id": [1000], "Rent": [5]}, None, "--on COL"),

@@ -112,6 +112,8 @@ def _positions(table: Table, keys: pl.Series, answers: list[int], outcomes: Outc
     values = {f"answer {position}": as_keys(table.columns[position]) for position in answers}
     rows = pl.DataFrame({_KEY: keys, **values}).with_row_index(_OUTCOME)
     rows = rows.filter(pl.col(_KEY).is_not_null(), pl.any_horizontal(pl.col(list(values)).is_not_null()))
+    if rows.is_empty():
+        raise InvalidInputError(f"{source_name(outcomes.source)} has no row with both a key and an outcome.")
     different = rows.unique([_KEY, *values], keep="first", maintain_order=True)
     rivals = different.filter(pl.col(_KEY).is_duplicated())
     if not rivals.is_empty():
