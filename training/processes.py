@@ -1,5 +1,7 @@
 """Runs fits side by side, and leaves the calling process as it found it."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -53,6 +55,8 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    # The parent waits for its workers to end, and their last collection would go through all of torch's objects.
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The `rowcast` command. Each of its commands imports its work only when it runs, so that the others start quickly."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -58,6 +60,7 @@ def _common(
 def main() -> None:
     # Exiting by an exception unwinds the command, which removes its scratch files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # After a training, the last collection would take over a second.
     # Python leaves a stream as None if the shell has closed it.
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:

@@ -14,6 +14,7 @@ from rowcast.training.encoders.inputs import FittedInputs, Sort
 from rowcast.training.encoders.scaler import Input, bounded_line, fit_scaler, spread, stretches
 from rowcast.training.fitters.base import Fitted, Fitter, Losses, Task
 from rowcast.training.fitters.network import Ensemble
+from rowcast.training.fitters.optimizer import Optimizer
 
 _MOST_CELLS = 20_000_000
 _HELD_SHARE = 10  # Each member holds out one row in so many.
@@ -21,6 +22,7 @@ _MOST_HELD_ROWS = 2000
 _MANY_ROWS = 20_000
 _LOOK_EVERY = 25  # Steps between looks at the held rows.
 _PATIENCE = 12  # Looks.
+_PATIENT_SHARE = 1 / 3  # Of the steps so far, if that is more: gains come further apart as a fit goes on.
 _AVERAGED_STEPS = 100
 _AVERAGE_EVERY = 5
 
@@ -81,7 +83,7 @@ class BentNetworkFitter(Fitter):
         averaged = copy.deepcopy(network)
         best = copy.deepcopy(network)
         best_losses = torch.full((self.members,), torch.inf, device=x.device)
-        optimizer = torch.optim.AdamW(network.parameters(), self.rate, weight_decay=self.decay, fused=True)
+        optimizer = Optimizer(network.parameters(), self.decay)
         losses: Losses = []
         last_gain = 0
         for step in range(1, growth * self.steps + 1):
@@ -89,9 +91,7 @@ class BentNetworkFitter(Fitter):
             rows = kept[:, torch.randint(kept.shape[1], (batch,), generator=generator).to(x.device)]
             jitter = self.noise * torch.randn(batch, x.shape[1], generator=generator).to(x.device)
             loss = _losses(network, x[rows] + jitter, y[rows]).sum()
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            optimizer.step()
+            optimizer.descend(loss, self.rate)
             if step % _AVERAGE_EVERY == 0:
                 recent_steps = min(_AVERAGED_STEPS, (step + _AVERAGE_EVERY) / 2)
                 _move(averaged, network, torch.tensor(_AVERAGE_EVERY / recent_steps))
@@ -104,7 +104,7 @@ class BentNetworkFitter(Fitter):
                     last_gain = step
                 best_losses = torch.minimum(best_losses, held_losses)
                 losses.append((step, loss.item() / self.members))
-                if step - last_gain >= growth * _PATIENCE * _LOOK_EVERY:
+                if step - last_gain >= max(growth * _PATIENCE * _LOOK_EVERY, step * _PATIENT_SHARE):
                     break
         return best, losses
 

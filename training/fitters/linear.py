@@ -4,10 +4,10 @@ import warnings
 from typing import Any, Literal
 
 import numpy as np
+import sklearn
 from pydantic import NonNegativeInt
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from rowcast.models.arrays import Floats, Integers
 from rowcast.models.encoders.levels import with_unknown
@@ -132,7 +132,7 @@ def _logistic(free: Floats, penalised: Penalised | None, task: Task, rows: Integ
     if len(present) > 1 and x.shape[1]:
         # A fit that has not converged shows in the held-out scores, which say more than the warning would.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fit = LogisticRegression(max_iter=100 if penalised else 1000).fit(x, y)
+            fit = sklearn.linear_model.LogisticRegression(max_iter=100 if penalised else 1000).fit(x, y)
         # With two classes, scikit-learn gives only the second one's logit.
         fitted_classes = present[1:] if len(present) == 2 else present
         theta[:, fitted_classes] = np.vstack([fit.intercept_, (fit.coef_ * scales).T])

@@ -16,6 +16,7 @@ from rowcast.models.parts import Part
 from rowcast.training.encoders.inputs import Sort
 from rowcast.training.encoders.scaler import Input, fit_scaler, knee_of, spread
 from rowcast.training.fitters.base import Fitted, Fitter, Losses, Task
+from rowcast.training.fitters.optimizer import Optimizer
 from rowcast.training.fitters.teachers import GAUSSIAN_PROCESS_ROWS, add_taught_rows
 
 _LOSS_POINTS = 100
@@ -131,18 +132,14 @@ class NetworkFitter(Fitter):
         return (task.values[:, None] - network.target_mean.item()) / network.target_scale.item()
 
     def _train(self, network: Ensemble, batches: Iterator[tuple[Tensor, Tensor]], steps: int) -> Losses:
-        optimizer_class = torch.optim.AdamW if self.optimizer == "adamw" else torch.optim.SGD
-        optimizer = optimizer_class(network.parameters(), self.rate, weight_decay=self.decay, fused=True)
+        optimizer = Optimizer(network.parameters(), self.decay, is_adaptive=self.optimizer == "adamw")
         losses: Losses = []
         recent = []
         for step in range(1, steps + 1):
             x, targets = next(batches)
-            optimizer.param_groups[0]["lr"] = self._rate_at(step, steps)
             measure = nn.functional.mse_loss if targets.shape[-1] == 1 else nn.functional.cross_entropy
             loss = measure(network.each(x).flatten(0, 1), targets.flatten(0, 1))
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            optimizer.step()
+            optimizer.descend(loss, self._rate_at(step, steps))
 
             # Reading a loss waits for the GPU, so it is done only for each point of the report's curve.
             recent.append(loss.detach())

@@ -8,9 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.linear_model import LogisticRegression
+import sklearn  # It loads each of its parts on first use, which spares most trainings a second.
 
 from rowcast.models.arrays import Floats, Integers
 from rowcast.models.errors import RecipeError
@@ -64,18 +62,18 @@ def gaussian_process(x: Floats, y: Any, classify: bool, random: np.random.Genera
     standardised = (one_hot - one_hot.mean(0)) / spread(one_hot.ravel())
     process = GaussianProcess(x[sample], standardised, random)
     # Its means are no probabilities, so a logistic regression learns to turn them into such.
-    calibration = LogisticRegression(max_iter=1000).fit(process.left_out_means(), classes)
+    calibration = sklearn.linear_model.LogisticRegression(max_iter=1000).fit(process.left_out_means(), classes)
     return lambda points: calibration.predict_proba(process.mean(points))
 
 
 def trees(x: Floats, y: Any, classify: bool, random: np.random.Generator) -> Labeller:
     # Rows are held out for early stopping here, because scikit-learn's own split refuses a class of one row.
     held = random.permutation(len(x)) % 10 == 0
-    learner = HistGradientBoostingRegressor
+    learner = sklearn.ensemble.HistGradientBoostingRegressor
     rounds = _MAX_ROUNDS
     if classify:
         held[_first_of_each_class(y)] = False
-        learner = HistGradientBoostingClassifier
+        learner = sklearn.ensemble.HistGradientBoostingClassifier
         rounds = min(_MAX_ROUNDS, 1000 // (y.max() + 1) + 10)  # Each round grows a tree per class.
     model = learner(
         max_iter=rounds,
@@ -95,7 +93,7 @@ def trees(x: Floats, y: Any, classify: bool, random: np.random.Generator) -> Lab
 def lda(x: Floats, y: Any, classify: bool, random: np.random.Generator) -> Labeller:
     if not classify:
         raise RecipeError("The teacher `lda` is for classes. For a number, use `gaussian-process` or `trees`.")
-    labeller: Labeller = LinearDiscriminantAnalysis().fit(x, y).predict_proba
+    labeller: Labeller = sklearn.discriminant_analysis.LinearDiscriminantAnalysis().fit(x, y).predict_proba
     return labeller
 
 
