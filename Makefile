@@ -61,7 +61,8 @@ lock:
 	touch $@
 
 # Third-party clients that the tests call the server with, and exporters of models. Their pins conflict with ours.
+# kserve names Python 3.13 as its last, but its client runs on ours.
 .venv/.clients .venv/.exporters: .venv/.%: requirements/%.txt | .venv/.runtime
 	$(PYTHON) -m venv .venv/$*
-	.venv/$*/bin/pip install --quiet --requirement requirements/$*.txt
+	.venv/$*/bin/pip install --quiet --ignore-requires-python --requirement requirements/$*.txt
 	touch $@
