@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import rowcast
+from rowcast.models.drift.gauges import Shares
 from rowcast.models.store.store import Store
 from tests import processes
 from tests.recorded import record
@@ -130,3 +131,16 @@ def test_rows_that_would_be_refused_are_counted_and_a_missing_column_is_named(mo
         drifted(frame.clear())
     with pytest.raises(rowcast.RowcastError, match=r"name an \.html file"):
         rowcast.drift("m", frame, output="rows.csv")
+
+
+def test_the_many_rare_categories_of_a_small_table_seldom_drift():
+    random = np.random.default_rng(0)
+    alarms = 0
+    for _ in range(300):
+        shops, counts = np.unique(random.zipf(1.3, 300) % 5000, return_counts=True)
+        order = random.permutation(len(shops))
+        gauge = Shares(counts[order].tolist(), [None] * len(shops))
+        later = (random.zipf(1.3, 500) % 5000)[:, None] == shops[order]
+        found = gauge.bins(np.nonzero(later)[1].astype(float), None)
+        alarms += gauge.gap(np.bincount(found, minlength=len(gauge.expected)), 1).chance < 0.001
+    assert alarms <= 6

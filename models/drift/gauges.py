@@ -12,6 +12,7 @@ from rowcast.models.drift import bins
 from rowcast.models.drift.comparison import NO_GAP, Gap, gap_in_order, gap_in_shares, rank_shift
 from rowcast.models.manifest import Histogram
 
+_LONE_ROW_DISCOUNTS = (0, 0.25, 0.5, 0.75, 0.95)
 _PLAIN_SHIFT = 0.1  # In standard deviations of a rank. Below it, values have spread out or drawn in.
 _UNSEEN_VARIANCE = 3  # The share of categories that come once foretells the unseen share, but it varies this much more.
 
@@ -99,7 +100,14 @@ class Shares(Gauge):
     def __init__(self, rows_by_code: Sequence[int], labels: Sequence[str | None]) -> None:
         buckets = bins.by_code(np.arange(len(labels), dtype=np.float64))
         super().__init__(np.bincount(buckets, rows_by_code).astype(np.float64))
+        self._lone_rows = np.bincount(buckets, np.equal(rows_by_code, 1))
         self._labels = labels
+
+    def _gap(self, before: Floats, now: Floats) -> Gap:
+        """A category with one row is mostly far rarer than that. So a gap must show however much such rows count."""
+        lone_shares = self._lone_rows / np.maximum(self.expected, 1)
+        gaps = [gap_in_shares(before * (1 - discount * lone_shares), now) for discount in _LONE_ROW_DISCOUNTS]
+        return max(gaps, key=lambda gap: gap.chance)
 
     def bins(self, entries: Floats, texts: Texts | None) -> Integers:
         return bins.by_code(entries)

@@ -179,9 +179,8 @@ def _gauges(feature: Feature, rows: int, reference: Reference | None, moves_on: 
         if reference is None:
             return [blanks, Unseen(feature, filled, len(feature.categories))]
         # A category with one row would have been unseen but for that row, so it stands for those that are.
-        repeated = [count if count > 1 else 0 for count in feature.counts]
-        labels = [feature.type.shown(code) for code in range(len(repeated))]
-        return [blanks, Unseen(feature, filled, feature.counts.count(1)), Shares(repeated, labels)]
+        labels = [feature.type.shown(code) for code in range(len(feature.counts))]
+        return [blanks, Unseen(feature, filled, feature.counts.count(1)), Shares(feature.counts, labels)]
 
     gauges = [blanks, Unseen(feature, filled, 2)]
     if reference and feature.type.has_words:
