@@ -117,7 +117,7 @@ def test_a_built_in_trains_on_a_users_file_alone(run, quick_built_in):
         ("new --data flats.csv", "--target COL"),
         ("new --data photo.png --target rent", "not a table"),
         ("new --data missing.csv --target rent", "missing.csv: No such file"),
-        ("new --data artifacts --target rent", "artifacts: Is a directory"),
+        ("new --data artifacts --target rent", "artifacts holds no records of 'new'"),
         ("new --data stray.csv --target rent", "line 4, column 'area': Must be a number"),
         ("New_Model --data flats.csv --target rent", "lower-case letters, digits and hyphens"),
         ("new --data flats.csv --target rent --store flats.csv/store", "flats.csv is a file"),
