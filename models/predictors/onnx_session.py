@@ -21,6 +21,11 @@ _FATAL_ONLY = 4
 class OnnxError(ValueError):
     """ONNX Runtime has refused a model or some rows. Its own errors have no common base class."""
 
+    @property
+    def reason(self) -> str:
+        """The first line of the message, without the codes before it."""
+        return str(self).rpartition(" : ")[2].partition("\n")[0][:300]
+
 
 class Session:
     """Threads may share it."""

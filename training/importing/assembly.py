@@ -99,11 +99,10 @@ def assemble(name: str, file: OnnxFile, table: Table, choices: Choices, data: Da
     )
     _refuse_blanks(features, answered)
 
-    training = _scored(recipe, dataset, features, to_part(file.content, wiring), answered)
+    training, own_answers = _scored(recipe, dataset, features, to_part(file.content, wiring), answered)
     outputs = training.outputs[STRATEGY]
     if choices.expect:
         expected = replace(answered, header=[table.header[expect_index]], columns=[answered.columns[expect_index]])
-        own_answers = _run(training.model, dataset.rows, answered)  # With no threshold of ours.
         own_notes.append(verifying.require_agreement(training, own_answers, wiring.labels, expected))
     verifying.require_better_than_yardstick(training, outputs)
 
@@ -149,8 +148,7 @@ def _try_out(file: OnnxFile, table: Table, inputs: Inputs) -> tuple[Wiring, list
             raise RefusedError(f"{file.path} does not give one answer for each row, so it is no model of a table.")
         probe.require_rows_apart()
     except OnnxError as error:
-        reason = str(error).rpartition(" : ")[2].partition("\n")[0][:300]
-        raise RefusedError(f"{file.path} fails on the table's rows: {reason}") from None
+        raise RefusedError(f"{file.path} fails on the table's rows: {error.reason}") from None
 
     twin = file.with_blanks_sent_left()
     takes, blank_texts = probes.with_blanks_known(features, probe, predictor(twin) if twin else None)
@@ -205,7 +203,10 @@ def _refuse_blanks(features: Sequence[Feature], table: Table) -> None:
             )
 
 
-def _scored(recipe: Recipe, dataset: Dataset, features: tuple[Feature, ...], part: Part, table: Table) -> Training:
+def _scored(
+    recipe: Recipe, dataset: Dataset, features: tuple[Feature, ...], part: Part, table: Table
+) -> tuple[Training, Outputs]:
+    """The version with its scores, and the model's own answers before any threshold of ours."""
     rows = dataset.rows
     typical_rows = background(features, replace(rows, x=Filler.of_known_blanks(features)(rows.x)))
     manifest = Manifest(
@@ -223,9 +224,8 @@ def _scored(recipe: Recipe, dataset: Dataset, features: tuple[Feature, ...], par
     )
     fit = Fit(manifest, part, losses=[], seconds=0)
     model = fit.model(STRATEGY)
-    outputs = _run(model, rows, table)
-    if model.usual_decision:
-        outputs = model.usual_decision.applied_to(outputs)
+    own_answers = _run(model, rows, table)
+    outputs = model.usual_decision.applied_to(own_answers) if model.usual_decision else own_answers
     outcomes = Outcomes(rows.values, rows.classes, dataset.positive)
     strategy, outputs = judge(fit, outputs, rows, outcomes)
     manifest = manifest.model_copy(
@@ -233,9 +233,10 @@ def _scored(recipe: Recipe, dataset: Dataset, features: tuple[Feature, ...], par
     )
     model = Model(recipe.name, 0, manifest, {STRATEGY: part})
     everything = np.arange(len(rows))
-    return Training(
+    training = Training(
         recipe, model, rows, [Split(everything, everything)], rows, outcomes, {STRATEGY: outputs}, {STRATEGY: fit}
     )
+    return training, own_answers
 
 
 def _run(model: Model, rows: Labelled, table: Table) -> Outputs:

@@ -106,11 +106,12 @@ def read_onnx(path: Path) -> OnnxFile:
     try:
         return OnnxFile(path, content, proto, Session(content))
     except OnnxError as error:
-        raise RefusedError(f"{path} {_why_it_cannot_run(str(error))}") from None
+        raise RefusedError(f"{path} {_why_it_cannot_run(error)}") from None
 
 
-def _why_it_cannot_run(message: str) -> str:
-    reason = message.rpartition(" : ")[2].partition("\n")[0][:300]
+def _why_it_cannot_run(error: OnnxError) -> str:
+    message = str(error)
+    reason = error.reason
     if re.search("not a registered function|No Op registered|Could not find an implementation", message):
         return f"uses an operator that ONNX Runtime does not know ({reason}). Export it with standard operators only."
     advice = " Export it with float32 inputs, and not float64." if "tensor(double)" in message else ""

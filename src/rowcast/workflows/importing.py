@@ -5,7 +5,6 @@ from pathlib import Path
 
 from rowcast.models.columns.column import Column
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.decision import is_probability
 from rowcast.models.errors import InvalidInputError, RefusedError
 from rowcast.models.store.artifact import REPORT
 from rowcast.models.store.store import Store
@@ -13,6 +12,7 @@ from rowcast.models.tables.data_rows import data_rows
 from rowcast.models.tables.files import Source, read_whole, source_name
 from rowcast.models.tables.reading import FileOptions
 from rowcast.workflows.training import TURN, Trained, require_writable
+from rowcast.workflows.training_options import check_threshold
 
 try:
     from rowcast.training import report
@@ -29,8 +29,7 @@ def import_version(
 ) -> Trained:
     """The store is left as it was, unless all goes well."""
     check_name(name)
-    if choices.threshold is not None and not is_probability(choices.threshold):
-        raise RefusedError("--threshold must be a probability from 0 to 1, such as 0.2.")
+    check_threshold(choices.threshold)
     require_writable(store.root / name)
     file = read_onnx(path)
     table = read_whole(source, Matcher([Column(name=choices.target)]), options)

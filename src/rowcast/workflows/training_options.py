@@ -46,8 +46,12 @@ class Options:
             )
         if self.task not in (None, "regression", "classification"):
             raise RefusedError(f"There is no task {self.task!r}. Use regression or classification.")
-        if self.threshold is not None and not is_probability(self.threshold):
-            raise RefusedError("--threshold must be a probability from 0 to 1, such as 0.2.")
+        check_threshold(self.threshold)
         all_built_in = all(name in built_ins for name in names)
         if self.baseline and (self.target or not all_built_in):
             raise RefusedError(f"--baseline is for the built-ins' own recipes: {', '.join(built_ins)}.")
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not is_probability(threshold):
+        raise RefusedError("--threshold must be a probability from 0 to 1, such as 0.2.")
