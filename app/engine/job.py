@@ -9,7 +9,7 @@ from rowcast.app.engine.budget import Limits, SizeClass
 from rowcast.app.engine.plan import Plan
 from rowcast.app.formats.base import Output, Rows, body_too_large
 from rowcast.app.settings import MIB
-from rowcast.models.errors import OverloadedError, StalledError
+from rowcast.models.errors import InvalidInputError, OverloadedError, StalledError
 
 _SMALL_BYTES = 16 * 1024
 _OVERHEAD_BYTES = 4096  # What a job holds besides its body.
@@ -71,7 +71,8 @@ class Job(msgspec.Struct):
             # Its real size is unknown until it is unpacked.
             guess = min(10 * size + MIB // 4, limits.max_body_bytes)
             charge = max(charge, guess)
-        if (self.unpack or size > _SMALL_BYTES) and self.size_class is limits.small:
+        is_large = size > _SMALL_BYTES or self.unpack or self.plan.is_solitary
+        if is_large and self.size_class is limits.small:
             self.release()
             self.size_class = limits.large
         self.held_bytes = self.size_class.bytes.take(charge, self.held_bytes)
@@ -112,6 +113,8 @@ class Job(msgspec.Struct):
             self.held_rows = 0
 
     def refusal(self, error: BaseException) -> Output:
+        if self.rows.places and isinstance(error, InvalidInputError):
+            error = InvalidInputError(map(self.rows.places.placed, error.problems))
         return self.plan.write_error(error, self.rows.single)
 
     def stalled(self) -> Output:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from rowcast.app.engine.metrics import Meters
 from rowcast.app.engine.tally import Tally
-from rowcast.app.formats.base import Answered, Options, Output, Reader, Rows, Writer, stack, stack_texts
+from rowcast.app.formats.base import Answered, Formats, Options, Output, Rows, stack, stack_texts
 from rowcast.app.settings import Settings
 from rowcast.models.answer import Coded
 from rowcast.models.errors import TooLargeError
@@ -45,8 +45,7 @@ class Plan:
     strategy: str
     explain: bool
     threshold: float | None
-    reader: Reader
-    writer: Writer
+    formats: Formats
     write_error: ErrorWriter
     settings: Settings
     tally: Tally
@@ -56,6 +55,7 @@ class Plan:
     def __post_init__(self) -> None:
         model = self.model
         settings = self.settings
+        self.reader, self.writer, self.is_solitary = self.formats
         model.check_threshold(self.strategy, self.threshold)
         self.meters = Meters(self.tally, model, self.strategy)
         # What a row holds until it is recorded: its values as sent and as entries, and its answer.

@@ -1,7 +1,7 @@
 """Decides where a job whose body has arrived is decoded and predicted, and delivers its output.
 
 Small bodies are decoded at once, and predicted in batches. Middling ones take turns on the event loop.
-Large and compressed ones go to a thread, as does any batch that is too heavy for the loop.
+Large, compressed and solitary ones go to a thread, as does any batch that is too heavy for the loop.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ class Scheduler:
                 self.refuse(job, refusal)
             else:
                 self._batcher.add(job.plan, job)
-        elif job.size > _MIDDLING_BYTES or job.unpack:
+        elif job.size > _MIDDLING_BYTES or job.unpack or job.plan.is_solitary:
             self._in_thread([job], lambda: _decode_and_answer(job))
         else:
             self._middling.append(job)

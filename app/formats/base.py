@@ -1,21 +1,22 @@
 """What every format's reader gives, and every writer takes."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
 
 from rowcast.models.answer import Answer, FlatAnswer, flatten
-from rowcast.models.arrays import Floats, Texts
-from rowcast.models.errors import TooLargeError
+from rowcast.models.arrays import Floats, Integers, Texts
+from rowcast.models.errors import Problem, TooLargeError
 from rowcast.models.model import Model
 
 JSON = "application/json"
 CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 OK = 200
 
@@ -37,6 +38,19 @@ class Options(NamedTuple):
     threshold: float | None
 
 
+class Places(msgspec.Struct, frozen=True, gc=False):
+    """Where each row is in a body of text, or in a worksheet."""
+
+    unit: str
+    lines: Integers | range
+
+    def placed(self, problem: Problem) -> Problem:
+        if problem.row is None:
+            return problem
+        line = int(self.lines[problem.row])
+        return replace(problem, place=f"{self.unit} {line}", line=line)
+
+
 class Rows(msgspec.Struct, frozen=True, gc=False):
     """One request's rows."""
 
@@ -44,6 +58,8 @@ class Rows(msgspec.Struct, frozen=True, gc=False):
     count: int
     single: bool = False  # The body is a lone JSON object, and not an array of one.
     kept: Mapping[str, Any] | None = None  # The input columns to carry into the answer.
+    keeps_all: bool = False  # Nobody has named those columns, so the record does not take them.
+    places: Places | None = None
     options: Options | None = None
     request: Any = None  # Whatever else the format's writer needs from its reader.
     skipped: int = 0  # The rows of the body that were no data.
@@ -86,6 +102,14 @@ class Writer(Protocol):
         """Shares a batch's answer out among its requests."""
 
 
+class Formats(NamedTuple):
+    """How one kind of request is read and answered."""
+
+    reader: Reader
+    writer: Writer
+    is_solitary: bool = False  # However short a body is, it is answered by itself and off the event loop.
+
+
 def stack(requests: list[Rows], width: int) -> Floats:
     """One matrix of all the requests' rows."""
     if len(requests) == 1:
@@ -124,8 +148,8 @@ def too_many_rows(limit: int) -> TooLargeError:
     )
 
 
-def body_too_large(limit: int) -> TooLargeError:
+def body_too_large(limit: int, advice: str = "Send it in parts.") -> TooLargeError:
     return TooLargeError(
         f"A body may hold at most {limit:,} bytes ({limit / 2**20:.3g} MiB), also once decompressed "
-        "(ROWCAST_MAX_BODY_BYTES). Send it in parts."
+        f"(ROWCAST_MAX_BODY_BYTES). {advice}"
     )

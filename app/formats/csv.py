@@ -1,66 +1,119 @@
 """Reads a CSV body as a file is read."""
 
+import csv
 import io
 import re
-from dataclasses import dataclass, replace
-from itertools import islice
+import struct
+from collections.abc import Iterator
 
-import numpy as np
-import polars as pl
-
-from rowcast.app.formats.base import Rows, too_many_rows
-from rowcast.app.formats.frame import sent_columns
+from rowcast.app.formats.base import Places, Rows
+from rowcast.app.formats.intake import Intake
 from rowcast.app.formats.kept import kept_positions
-from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem
-from rowcast.models.model import Model
-from rowcast.models.tables.answers import kept_columns
-from rowcast.models.tables.matrix import MatrixReader
+from rowcast.models.arrays import FEW_ROWS
+from rowcast.models.errors import InvalidInputError
+from rowcast.models.tables.header import find_columns
 from rowcast.models.tables.reading import FileOptions
+from rowcast.models.tables.table import Table
 from rowcast.models.tables.text import read_text
 
 _NUMBER_FIELD = re.compile(rb'[,;\t|][ "]?-?[0-9][0-9.]{0,30}(?:[",;\t|]|$)')
+_SHORT_BYTES = 16 * 1024
+_MAX_HEADERS = 16
 
 
-@dataclass(frozen=True)
 class CsvReader:
-    """It checks values itself, so that it can name their lines and stop at the first few faults."""
+    """A caller sends the same header each time, so once it is known, a few plain rows under it take a short way."""
 
-    model: Model
-    keep: tuple[str, ...]
-    max_rows: int
-    charset: str | None
-    as_sent: tuple[int, ...] = ()
+    def __init__(self, intake: Intake, charset: str | None = None) -> None:
+        self._intake = intake
+        self._options = FileOptions(encoding=charset)
+        self._known: dict[bytes, _KnownHeader] = {}
+        features = intake.model.features
+        self._has_short_way = (
+            charset in (None, "utf-8")
+            and not (intake.keep_all or intake.head)
+            and len(features) > 1  # One name alone could be a title, and the header come later.
+            and all(feature.thousands != "." for feature in features)  # What a point means then depends on the file.
+        )
 
     def read(self, body: bytes) -> Rows:
+        if len(body) <= _SHORT_BYTES:
+            first_line, _, rest = body.partition(b"\n")
+            known = self._known.get(first_line)
+            if known and (rows := known.read(rest)):
+                return rows
+        return self.read_as_file(body)
+
+    def read_as_file(self, body: bytes) -> Rows:
         _refuse_if_joined(body)
-        reader = MatrixReader(self.model.matcher, self.model.checks)
-        blocks = []
-        text_blocks = []
-        kept_blocks = []
-        sent_blocks = []
-        problems: list[Problem] = []
-        count = 0
-        for table in read_text(io.BytesIO(body), self.model.matcher, FileOptions(encoding=self.charset)):
-            if count + len(table) > self.max_rows:
-                raise too_many_rows(self.max_rows)
-            decoded = reader.read(table)
-            for problem in islice(decoded.problems, MAX_PROBLEMS):
-                problems.append(replace(problem, row=count + (problem.row or 0)))
-            if len(problems) >= MAX_PROBLEMS:
-                break
-            blocks.append(decoded.x)
-            if decoded.texts is not None:
-                text_blocks.append(decoded.texts)
-            kept_blocks.append(kept_columns(table, kept_positions(self.keep, table)))
-            sent_blocks.append(sent_columns(self.model, self.as_sent, table))
-            count += len(table)
-        if problems:
-            raise InvalidInputError(problems)
-        x = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
-        kept = {name: pl.concat([block[name] for block in kept_blocks]) for name in self.keep}
-        texts = np.concatenate(text_blocks) if text_blocks else None
-        sent = [pl.concat(pieces) for pieces in zip(*sent_blocks, strict=True)]
-        return Rows(x, count, kept=kept, texts=texts, skipped=table.reading.skipped_rows, sent=sent)
+        return self._intake.from_text(self._blocks(body))
+
+    def _blocks(self, body: bytes) -> Iterator[Table]:
+        for table in read_text(io.BytesIO(body), self._intake.model.matcher, self._options):
+            yield table
+        if self._has_short_way and len(body) <= _SHORT_BYTES:
+            self._remember(body.partition(b"\n")[0], table)
+
+    def _remember(self, first_line: bytes, table: Table) -> None:
+        parsed = _plain_rows(first_line)
+        if parsed and [cell.strip() for cell in parsed[0]] == table.header and table.separator == ",":
+            if len(self._known) >= _MAX_HEADERS:
+                self._known.clear()
+            self._known[first_line] = _KnownHeader(self._intake, table)
+
+
+class _KnownHeader:
+    """Reads the rows under one header without polars, whose calls cost far more than a few rows do."""
+
+    def __init__(self, intake: Intake, table: Table) -> None:
+        model = intake.model
+        positions = find_columns(table.header, model.matcher)
+        placed = list(zip(model.features, positions, strict=True))
+        self._parsers = [(feature.type.parse_text, position) for feature, position in placed]
+        self._numbers = [position for feature, position in placed if feature.type.is_quantity]
+        self._with_words = [positions[index] for index in model.with_words]
+        self._as_sent = [positions[index] for index in intake.as_sent]
+        self._kept = kept_positions(intake.keep, table)
+        self._pack = struct.Struct(f"{len(positions)}d").pack
+        self._width = len(table.header)
+        self._last_heading = table.header[-1].lower()
+        self._most_rows = min(FEW_ROWS, intake.limits.max_rows)
+
+    def read(self, content: bytes) -> Rows | None:
+        """None unless each line is a full row of data, whose cells mean the same in any file."""
+        rows = _plain_rows(content)
+        if not rows or len(rows) > self._most_rows:
+            return None
+        has_quotes = b'"' in content
+        packed = []
+        for cells in rows:
+            if len(cells) != self._width or not "".join(cells).strip():
+                return None
+            if cells[-1].lower().startswith(self._last_heading):
+                return None  # It may be the header again.
+            if has_quotes and any("," in cells[position] for position in self._numbers):
+                return None
+            packed.append(self._pack(*[parse(cells[position]) for parse, position in self._parsers]))
+        return Rows(
+            b"".join(packed),
+            len(rows),
+            kept={name: [cells[position] for cells in rows] for name, position in self._kept.items()},
+            texts=[cells[position] for cells in rows for position in self._with_words],
+            sent=[cells[position] for cells in rows for position in self._as_sent],
+            places=Places("line", range(2, 2 + len(rows))),
+        )
+
+
+def _plain_rows(content: bytes) -> list[list[str]] | None:
+    """The cells of each line, if the content is UTF-8 in which each line is one row."""
+    if b"\0" in content:
+        return None
+    try:
+        lines = [line.decode() for line in content.splitlines()]
+        rows = list(csv.reader(lines, skipinitialspace=True, strict=True))
+    except UnicodeDecodeError, csv.Error:
+        return None
+    return rows if len(rows) == len(lines) else None
 
 
 def _refuse_if_joined(body: bytes) -> None:

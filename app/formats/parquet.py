@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from rowcast.app.formats.base import BodyLimits, Rows, body_too_large, too_many_rows
-from rowcast.app.formats.frame import frame_rows
+from rowcast.app.formats.intake import Intake
 from rowcast.models.errors import InvalidInputError, TooLargeError
-from rowcast.models.model import Model
 from rowcast.models.tables.columnar.mends import (
     DAMAGE,
     ELEMENT_CHILDREN,
@@ -47,25 +46,20 @@ _SHARED_PREFIXES = 7  # The encoding DELTA_BYTE_ARRAY.
 
 @dataclass(frozen=True)
 class ParquetReader:
-    model: Model
-    keep: tuple[str, ...]
-    limits: BodyLimits
-    as_sent: tuple[int, ...] = ()
+    intake: Intake
 
     def read(self, body: bytes) -> Rows:
         if not (body.startswith(_MAGIC) and body.endswith(_MAGIC)):
             raise InvalidInputError("The body is not a whole Parquet file. With curl, use --data-binary @FILE.")
         try:
             footer = parquet_footer(body, _MAX_VALUES)
-            _check_sizes(body, footer, self.limits)
+            _check_sizes(body, footer, self.intake.limits)
             mends = footer_mends(footer)
         except DAMAGE:
             raise InvalidInputError(
                 "The Parquet body is damaged, or has too many columns, row groups or pages. Send fewer and larger ones."
             ) from None
-        return frame_rows(
-            self.model, self.keep, self.as_sent, self.limits, lambda: _read(mends.applied_to(body)), mends
-        )
+        return self.intake.from_columns(lambda: _read(mends.applied_to(body)), mends)
 
 
 def _read(body: bytes) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 import polars as pl
@@ -47,6 +47,8 @@ def _bookkeeping(requests: list[Rows], batches: list[Answered]) -> dict[str, pl.
 
 def _kept(requests: list[Rows], first: Answered) -> dict[str, pl.Series]:
     """A kept column that is a feature is recorded once, as the feature."""
+    if requests[0].keeps_all:
+        return {}
     names = [name for name in requests[0].kept or () if not first.model.matcher.claims([name])]
     return {name: _texts([(rows.kept or {})[name] for rows in requests]) for name in names}
 
@@ -74,17 +76,34 @@ def _feature(feature: Feature, entries: Floats, sent: pl.Series | None) -> pl.Se
 
 
 def _sent(requests: list[Rows], width: int) -> list[pl.Series]:
-    if width and isinstance(requests[0].sent[0], pl.Series):
-        return [_texts([rows.sent[position] for rows in requests]) for position in range(width)]
-    cells = list(chain.from_iterable(rows.sent for rows in requests))
-    return [_texts([cells[position::width]]) for position in range(width)]
+    if not width:
+        return []
+    runs: list[list[pl.Series]] = []
+    for is_table, alike in groupby(requests, key=_is_table):
+        if is_table:
+            runs += (list(rows.sent) for rows in alike)
+        else:
+            cells = list(chain.from_iterable(rows.sent for rows in alike))
+            runs.append([_from_values(cells[position::width]) for position in range(width)])
+    return [_texts(pieces) for pieces in zip(*runs, strict=True)]
+
+
+def _is_table(rows: Rows) -> bool:
+    return bool(rows.sent) and isinstance(rows.sent[0], pl.Series)
 
 
 def _texts(pieces: Sequence[pl.Series | list[object]]) -> pl.Series:
-    """One column of text, from pieces that are all a table's cells or all JSON's values."""
-    if isinstance(pieces[0], pl.Series):
-        return pl.concat([as_texts(pl.Series(piece)) for piece in pieces])
-    values = list(chain.from_iterable(pieces))
+    """One column of text, from tables' columns and lists of values."""
+    texts: list[pl.Series] = []
+    for kind, alike in groupby(pieces, key=type):
+        if kind is list:
+            texts.append(_from_values(list(chain.from_iterable(alike))))
+        else:
+            texts += (as_texts(pl.Series(cells)) for cells in alike)
+    return pl.concat(texts)
+
+
+def _from_values(values: list[object]) -> pl.Series:
     try:
         return pl.Series(values, dtype=pl.String)
     except TypeError, ValueError:

@@ -6,7 +6,7 @@ from starlette.types import Scope
 
 from rowcast.app.engine.plan import Plan
 from rowcast.app.engine.tally import Tally
-from rowcast.app.formats.base import BodyLimits, Reader, Writer
+from rowcast.app.formats.base import BodyLimits, Formats
 from rowcast.app.formats.tensor.reader import TensorReader
 from rowcast.app.formats.tensor.writer import TensorWriter
 from rowcast.app.http.errors import Errors, OpenInferenceErrors
@@ -33,9 +33,9 @@ class Dialect:
     ) -> Plan:
         limits = BodyLimits(_max_rows(model, settings.max_rows), settings.max_body_bytes)
         as_sent = lost_in_entries(model) if settings.record else ()
-        reader, writer = self._formats(model, query, headers, limits, as_sent)
+        formats = self._formats(model, query, headers, limits, as_sent)
         strategy = model.strategy(query.strategy)
-        return Plan(model, strategy, query.explain, query.threshold, reader, writer, self.errors.write, settings, tally)
+        return Plan(model, strategy, query.explain, query.threshold, formats, self.errors.write, settings, tally)
 
     def _formats(
         self,
@@ -44,8 +44,8 @@ class Dialect:
         headers: Mapping[bytes, bytes],
         limits: BodyLimits,
         as_sent: tuple[int, ...],
-    ) -> tuple[Reader, Writer]:
-        return choose_formats(model, query.keep, headers, limits, as_sent)
+    ) -> Formats:
+        return choose_formats(model, query, headers, limits, as_sent)
 
 
 class OpenInference(Dialect):
@@ -64,8 +64,8 @@ class OpenInference(Dialect):
         headers: Mapping[bytes, bytes],
         limits: BodyLimits,
         as_sent: tuple[int, ...],
-    ) -> tuple[Reader, Writer]:
-        return TensorReader(model, limits.max_rows, as_sent), TensorWriter(model)
+    ) -> Formats:
+        return Formats(TensorReader(model, limits.max_rows, as_sent), TensorWriter(model))
 
 
 NATIVE = Dialect()

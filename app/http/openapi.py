@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi, validation_error_definition, validation_error_response_definition
 
-from rowcast.app.formats.base import ARROW, CSV, JSON, PARQUET, Rows
+from rowcast.app.formats.base import ARROW, CSV, JSON, PARQUET, XLSX, Rows
 from rowcast.app.formats.json.writer import JsonWriter
 from rowcast.app.http.gateway import Gateway
 from rowcast.app.http.schemas import (
@@ -26,8 +26,8 @@ _BINARY = STRING | {"format": "binary"}
 _INTRODUCTION = """\
 Open a model below, then **Try it out** and **Execute**: each comes with a working example.
 
-Send a JSON object, an array of them, CSV, Arrow or Parquet. Names match whatever their case, spaces and punctuation,
-and other keys are ignored. The same models speak the Open Inference Protocol under `/v2`."""
+Send a JSON object, an array of them, CSV, Arrow, Parquet or xlsx. Names match whatever their case, spaces and
+punctuation, and other keys are ignored. The same models speak the Open Inference Protocol under `/v2`."""
 _ERRORS = {
     401: "The API key is missing or wrong",
     404: "No such model or version",
@@ -103,6 +103,7 @@ def _operation(model: Model, title: str) -> Schema:
         CSV: {"schema": STRING, "example": _as_csv(example)},
         ARROW: {"schema": _BINARY},
         PARQUET: {"schema": _BINARY},
+        XLSX: {"schema": _BINARY},
     }
     answer = {"oneOf": [_ref(f"{title}Answer"), _ref(f"{title}Answers")]}
     answers = {
@@ -110,6 +111,7 @@ def _operation(model: Model, title: str) -> Schema:
         CSV: {"schema": STRING},
         ARROW: {"schema": _BINARY},
         PARQUET: {"schema": _BINARY},
+        XLSX: {"schema": _BINARY},
     }
     strategy = {"type": "string", "enum": list(model.predictors)}
     return {
@@ -123,6 +125,9 @@ def _operation(model: Model, title: str) -> Schema:
             _parameter("explain", {"type": "boolean"}, "Add each feature's contribution."),
             *_threshold_parameter(model),
             _parameter("keep", array_of(STRING), "Input columns to carry into the answer."),
+            _parameter("keep_all", {"type": "boolean"}, "For a table: carry all its columns into the answer."),
+            _parameter("head", {"type": "integer", "minimum": 1}, "For a table: answer only so many of its rows."),
+            _parameter("sheet", STRING, "For a workbook: the sheet to read."),
         ],
         "requestBody": {"required": True, "content": bodies},
         "responses": {

@@ -1,6 +1,7 @@
 """What a query string asks for."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
@@ -8,7 +9,7 @@ from rowcast.models.columns.names import suggestion
 from rowcast.models.columns.spellings import NUMBER, TRUTH
 from rowcast.models.errors import InvalidInputError, Problem
 
-_PARAMETERS = ("strategy", "version", "explain", "threshold", "keep")
+_PARAMETERS = ("strategy", "version", "explain", "threshold", "keep", "keep_all", "head", "sheet")
 _FLAGS = TRUTH | {"": 0.0, "0": 0.0, "1": 1.0}
 
 
@@ -19,6 +20,9 @@ class Query:
     explain: bool = False
     threshold: float | None = None
     keep: tuple[str, ...] = ()
+    keep_all: bool = False
+    head: int | None = None
+    sheet: str | None = None
 
 
 def parse_query(query: bytes, known: tuple[str, ...] = _PARAMETERS) -> Query:
@@ -27,27 +31,27 @@ def parse_query(query: bytes, known: tuple[str, ...] = _PARAMETERS) -> Query:
     for name, given in values.items():
         if name not in known:
             allowed = ", ".join(known) or "none"
-            raise _refusal(name, f"Unknown parameter. Allowed: {allowed}.{suggestion(name, known)}")
+            raise bad_parameter(name, f"Unknown parameter. Allowed: {allowed}.{suggestion(name, known)}")
         if name != "keep" and len(set(given)) > 1:
-            raise _refusal(name, "Give it once.")
+            raise bad_parameter(name, "Give it once.")
     first = {name: given[0] for name, given in values.items()}
 
-    version = first.get("version")
-    if version and not re.fullmatch(r"-?[0-9]{1,30}", version):
-        raise _refusal("version", "Must be a version's number, such as 1.")
-    explain = _FLAGS.get(first.get("explain", "").lower())
-    if explain is None:
-        raise _refusal("explain", "Must be true or false.")
-    threshold = first.get("threshold")
-    if threshold and not NUMBER.fullmatch(threshold):
-        raise _refusal("threshold", "Must be a probability from 0 to 1, such as 0.2.")
-    keep = dict.fromkeys(name for name in values.get("keep", ()) if name)
+    version = _matching(first, "version", r"-?[0-9]{1,30}", "a version's number, such as 1")
+    threshold = _matching(first, "threshold", NUMBER, "a probability from 0 to 1, such as 0.2")
+    head = _matching(first, "head", r"[1-9][0-9]{0,8}", "a number of rows, such as 10")
+    keep = tuple(dict.fromkeys(name for name in values.get("keep", ()) if name))
+    keep_all = _flag(first, "keep_all")
+    if keep and keep_all:
+        raise bad_parameter("keep_all", "Give keep or keep_all, and not both.")
     return Query(
         strategy=first.get("strategy") or None,
         version=int(version) if version else None,
-        explain=bool(explain),
+        explain=_flag(first, "explain"),
         threshold=float(threshold) if threshold else None,
-        keep=tuple(keep),
+        keep=keep,
+        keep_all=keep_all,
+        head=int(head) if head else None,
+        sheet=first.get("sheet") or None,
     )
 
 
@@ -58,5 +62,19 @@ def protocol_version(text: str | None) -> int | None:
     return int(text) if re.fullmatch("[0-9]{1,30}", text) else 0
 
 
-def _refusal(name: str, message: str) -> InvalidInputError:
+def bad_parameter(name: str, message: str) -> InvalidInputError:
     return InvalidInputError([Problem(message, column=name[:80], part="query")])
+
+
+def _matching(values: Mapping[str, str], name: str, pattern: str | re.Pattern[str], what: str) -> str | None:
+    text = values.get(name)
+    if text and not re.fullmatch(pattern, text):
+        raise bad_parameter(name, f"Must be {what}.")
+    return text
+
+
+def _flag(values: Mapping[str, str], name: str) -> bool:
+    truth = _FLAGS.get(values.get(name, "").lower())
+    if truth is None:
+        raise bad_parameter(name, "Must be true or false.")
+    return bool(truth)

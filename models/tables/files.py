@@ -93,14 +93,18 @@ def read_whole(source: Source, expected: Matcher, options: FileOptions = NO_OPTI
     return concatenate(whole)
 
 
+def is_damage(error: BaseException) -> bool:
+    """Whether it is how a library says that it cannot read a file."""
+    # Each Rust library has its own class for a panic, and calamine does not export it.
+    return isinstance(error, _UNREADABLE) or type(error).__name__ == "PanicException"
+
+
 def _read_file(path: Path, expected: Matcher, options: FileOptions) -> Iterator[Table]:
     with _open(path) as stream:
         try:
             yield from _read_stream(stream, path, expected, options)
         except BaseException as error:
-            # Each Rust library has its own class for a panic, and calamine does not export it.
-            is_panic = type(error).__name__ == "PanicException"
-            if is_panic or isinstance(error, _UNREADABLE):
+            if is_damage(error):
                 raise InvalidInputError(f"{path} cannot be read as a table ({error}). {_USE}") from None
             raise
 

@@ -1,6 +1,9 @@
 """What a user says about a file, and what is found out while it is read."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+
+import polars as pl
 
 from rowcast.models.errors import RefusedError
 from rowcast.models.notes import Note, counted
@@ -21,6 +24,9 @@ class FileOptions:
 
 NO_OPTIONS = FileOptions()
 
+# It takes some columns, and the position of each in the table.
+Retype = Callable[[dict[str, pl.Series], Mapping[str, int]], dict[str, pl.Series]]
+
 
 @dataclass
 class Reading:
@@ -30,12 +36,14 @@ class Reading:
         assumptions: Such as which sheet or encoding was taken.
         repeated_headers: The rows that were skipped because they repeat the header.
         empty_rows: The empty rows that were skipped and have data after them. Those at the end move no answer.
+        with_types: Gives columns the types that the source has for them, if they were read as text all the same.
     """
 
     options: FileOptions = NO_OPTIONS
     assumptions: list[Note] = field(default_factory=list)
     repeated_headers: int = 0
     empty_rows: int = 0
+    with_types: Retype = lambda columns, positions: columns
     _empty_since_data: int = 0
 
     def pass_empty_rows(self, count: int) -> None:

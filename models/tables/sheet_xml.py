@@ -44,7 +44,7 @@ def scan_sheets(stream: BinaryIO) -> dict[str, SheetFacts]:
         with zipfile.ZipFile(stream) as archive:
             book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
             awaits_calculation = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
-            for name, member in _sheet_members(archive, book):
+            for name, member in sheet_members(archive, book):
                 with archive.open(member) as xml:
                     facts[name] = _scan(xml, awaits_calculation)
     except zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, EOFError, ElementTree.ParseError:
@@ -53,7 +53,7 @@ def scan_sheets(stream: BinaryIO) -> dict[str, SheetFacts]:
     return facts
 
 
-def _sheet_members(archive: zipfile.ZipFile, book: ElementTree.Element) -> Iterator[tuple[str, str]]:
+def sheet_members(archive: zipfile.ZipFile, book: ElementTree.Element) -> Iterator[tuple[str, str]]:
     """Each sheet's name, and the name of its XML in the archive."""
     relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {relation.get("Id"): relation.get("Target", "") for relation in relations}
@@ -84,8 +84,8 @@ def _scan(xml: IO[bytes], awaits_calculation: bool) -> SheetFacts:
 def _vast_corner(filled: int, columns: set[bytes], rows: list[int]) -> str | None:
     if not filled:
         return None
-    last_column = max(columns, key=_column_index)
-    width = _column_index(last_column) - min(map(_column_index, columns)) + 1
+    last_column = max(columns, key=column_index)
+    width = column_index(last_column) - min(map(column_index, columns)) + 1
     height = max(rows) - min(rows) + 1
     if width * height <= max(_SMALL_AREA, _AREA_PER_FILLED_CELL * filled):
         return None
@@ -101,7 +101,7 @@ def _uncalculated(formulas: list[tuple[bytes, bytes, bytes, bytes]], awaits_calc
     for letters, number, attributes, value in formulas:
         gives_text = b"str" in attributes  # Its value may truly be the empty text.
         if value in no_values and not gives_text:
-            cells[int(number) - 1].append(_column_index(letters))
+            cells[int(number) - 1].append(column_index(letters))
     return dict(cells)
 
 
@@ -119,7 +119,7 @@ def _whole_cells(xml: IO[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def _column_index(letters: bytes) -> int:
+def column_index(letters: bytes) -> int:
     number = 0
     for letter in letters:
         number = 26 * number + letter - ord("A") + 1

@@ -13,6 +13,7 @@ from rowcast.models.columns.names import suggestion
 from rowcast.models.columns.spellings import UNCALCULATED
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.notes import Note, listed
+from rowcast.models.tables.cell_types import with_cell_types
 from rowcast.models.tables.header import HEADER_SEARCH_LINES, HeaderScore, header_score, read_header
 from rowcast.models.tables.reading import NO_OPTIONS, FileOptions, Reading
 from rowcast.models.tables.sheet_xml import SheetFacts, scan_sheets
@@ -44,6 +45,9 @@ def read_workbook(stream: BinaryIO, expected: Matcher, options: FileOptions = NO
     line = header_index + 1
     header = read_header(next(rows, []), expected, f"row {line}", line)
     empty = empty_table(header, line, reading)
+    reading.with_types = lambda columns, positions: with_cell_types(
+        islice(sheet.iter_rows(preserve_errors=True), line, None), columns, positions
+    )
     # Cells cannot slip sideways in a sheet, so those beyond the last heading are mere remarks.
     below = (row[: len(header)] for row in rows)
     yield from data_blocks(from_rows(empty, enumerate(below, line + 1)), empty)

@@ -13,8 +13,8 @@ from rowcast.models.errors import RefusedError
 _MAX_ROWS = 1_048_575
 _MAX_DIGITS = 15  # A spreadsheet keeps no more of a number.
 _FIRST_SAFE_MONTH = (1900, 3)  # Spreadsheets count days from 1900, and wrongly give it a 29 February.
+_DATE_WIDTH = 19  # In a narrower column, a spreadsheet shows a date as ####.
 _OPTIONS = {
-    "constant_memory": True,
     "strings_to_formulas": False,
     "strings_to_urls": False,
     "nan_inf_to_errors": True,
@@ -25,19 +25,25 @@ _OPTIONS = {
 
 def write_xlsx(scan: pl.LazyFrame, path: Path) -> None:
     """It leaves scratch files in the path's folder if it fails."""
+    path.write_bytes(to_xlsx(scan, scratch=path.parent))
+
+
+def to_xlsx(scan: pl.LazyFrame, scratch: Path | None = None) -> bytes:
+    """With a `scratch` folder, the rows wait there instead of in memory."""
     import xlsxwriter
 
     if scan.select(pl.len()).collect().item() > _MAX_ROWS:
         raise RefusedError(f"A worksheet holds at most {_MAX_ROWS:,} rows. Write .csv or .parquet instead.")
     # The archive is put together in memory: on a full disk, zipfile would fail once more as it is collected.
     archive = io.BytesIO()
-    book = xlsxwriter.Workbook(archive, _OPTIONS | {"tmpdir": str(path.parent)})
+    storage = {"constant_memory": True, "tmpdir": str(scratch)} if scratch else {"in_memory": True}
+    book = xlsxwriter.Workbook(archive, _OPTIONS | storage)
     _fill(book.add_worksheet(), scan)
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None  # It wraps the OSError.
-    path.write_bytes(archive.getbuffer())
+    return archive.getvalue()
 
 
 def _fill(sheet: Any, scan: pl.LazyFrame) -> None:
@@ -47,7 +53,11 @@ def _fill(sheet: Any, scan: pl.LazyFrame) -> None:
     sheet.add_write_handler(Decimal, _write_long_number)
     sheet.add_write_handler(date, _write_early_date)
     sheet.add_write_handler(datetime, _write_early_date)
-    sheet.write_row(0, 0, scan.collect_schema().names())
+    schema = scan.collect_schema()
+    for column, dtype in enumerate(schema.dtypes()):
+        if dtype.is_temporal():
+            sheet.set_column(column, column, _DATE_WIDTH)
+    sheet.write_row(0, 0, schema.names())
     rows = (row for block in scan.collect_batches() for row in block.iter_rows())
     for number, row in enumerate(rows, 1):
         # xlsxwriter cuts a long text short and drops the rest of its row, and says so only by this code.

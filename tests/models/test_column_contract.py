@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from rowcast.app.formats.arrow.reader import ArrowReader
 from rowcast.app.formats.base import BodyLimits, stack
 from rowcast.app.formats.csv import CsvReader
+from rowcast.app.formats.intake import Intake
 from rowcast.app.formats.json.reader import JsonReader
 from rowcast.app.formats.tensor.reader import TensorReader
 from rowcast.app.http.schemas import feature_schema
@@ -86,8 +87,8 @@ def test_every_format_gives_the_same_entries(kind, rows):
     ]
     bodies = [
         (JsonReader(model, (), rows), frame.write_json().encode()),
-        (CsvReader(model, (), rows, None), frame.write_csv().encode()),
-        (ArrowReader(model, (), BodyLimits(rows, 10**6)), frame.write_ipc_stream(None).getvalue()),
+        (CsvReader(Intake(model, BodyLimits(rows, 10**6))), frame.write_csv().encode()),
+        (ArrowReader(Intake(model, BodyLimits(rows, 10**6))), frame.write_ipc_stream(None).getvalue()),
         (TensorReader(model, rows), json.dumps({"inputs": tensors}).encode()),
     ]
     for name in (kind, f"blank_{kind}"):

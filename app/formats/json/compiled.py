@@ -16,7 +16,8 @@ class CompiledDecoder:
     """Decodes rows that spell the features as `keys`. Given `others`, a row may hold no keys besides those.
 
     `decode` takes a body to a row or a list of rows, or raises ValueError. `entries` takes a row to its entries,
-    `texts` to its values that have words, and `sent` to those of the `as_sent` features.
+    `texts` to its values that have words, and `sent` to those of the `as_sent` features. `kept` has a function
+    from a row to its value for each of the `kept` keys, which every row must have.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class CompiledDecoder:
         keys: Sequence[str | None],
         others: Collection[str] | None,
         as_sent: Sequence[int],
+        kept: Sequence[str],
         may_omit: bool = False,
     ) -> None:
         """A feature whose key is None is blank. With `may_omit`, so is an optional one that a row lacks."""
@@ -36,22 +38,31 @@ class CompiledDecoder:
         for index, (feature, key) in enumerate(zip(features, keys, strict=True)):
             name = f"f{index}"
             rename[name] = feature.name if key is None else key
-            if feature.type.is_quantity and feature.type.takes_numbers_as_sent and not _is_often_text(feature):
+            if _is_plain_number(feature) and key not in kept:
                 fields.append((name, float))  # What msgspec reads is the entry already.
                 continue
-            is_omissible = key is None or (may_omit and feature.may_be_omitted)
+            is_omissible = key is None or (may_omit and feature.may_be_omitted and key not in kept)
             fields.append((name, _SCALAR, None) if is_omissible else (name, _SCALAR))
             self._parsers.append((index, feature.type.known_texts.get, feature.type.parse))
-        for index, other in enumerate(others or (), len(features)):
-            fields.append((f"f{index}", _SCALAR, None))
-            rename[f"f{index}"] = other
+        for key in (*kept, *(others or ())):
+            if key not in keys:
+                name = f"f{len(fields)}"
+                rename[name] = key
+                fields.append((name, _SCALAR) if key in kept else (name, _SCALAR, None))
 
         is_closed = others is not None
         row: Any = msgspec.defstruct(
             "Row", fields, rename=rename, kw_only=True, forbid_unknown_fields=is_closed, gc=False
         )
         self.decode = msgspec.json.Decoder(row | list[row]).decode
-        self.entries = self._parsed if self._parsers or others else astuple
+        self.entries: Callable[[Any], Sequence[float]] = astuple
+        if self._parsers:
+            self.entries = self._parsed
+        elif len(fields) > self._width:
+            self.entries = _getter(range(self._width))
+
+        field_of_key = {key: name for name, key in rename.items()}
+        self.kept = [attrgetter(field_of_key[key]) for key in kept]
 
         self.texts = _getter([index for index, feature in enumerate(features) if feature.type.has_words])
         self.sent = _getter(as_sent)
@@ -65,13 +76,14 @@ class CompiledDecoder:
         return values
 
 
-def _getter(indices: Sequence[int]) -> Callable[[Any], Sequence[object]]:
+def _getter(indices: Sequence[int]) -> Callable[[Any], Sequence[Any]]:
     names = [f"f{index}" for index in indices]
     if len(names) > 1:
         return attrgetter(*names)  # It is quicker, but for one name it gives no tuple.
     return lambda row: [getattr(row, name) for name in names]
 
 
-def _is_often_text(feature: Feature) -> bool:
-    """Whether training saw something else than plain numbers in it, which callers are then likely to send too."""
-    return bool(feature.optional or feature.decimal or feature.thousands or (feature.unit and feature.fillable))
+def _is_plain_number(feature: Feature) -> bool:
+    """Not if training saw anything else in it, which callers are then likely to send too."""
+    is_often_text = feature.optional or feature.decimal or feature.thousands or (feature.unit and feature.fillable)
+    return feature.type.is_quantity and feature.type.takes_numbers_as_sent and not is_often_text

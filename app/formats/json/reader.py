@@ -5,7 +5,7 @@ import contextlib
 import json
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, starmap
 from typing import Any
@@ -40,12 +40,12 @@ class JsonReader:
         self._omissible = {index for index, feature in enumerate(model.features) if feature.may_be_omitted}
         self._spellings: dict[frozenset[str], list[str | None]] = {}
         self._decoders: list[CompiledDecoder] = []
-        if not keep:
-            # An exact name wins, so a row that has them all needs no look at its other keys.
-            self._decoders.append(CompiledDecoder(model.features, model.names, None, as_sent))
+        # An exact name wins, so a row that has them all needs no look at its other keys.
+        if all(name in model.names or not model.matcher.claims([name]) for name in keep):
+            self._compile(model.names, keep, others=None)
             # Nor does one that has no other keys, and must have at least one.
             if 0 < len(self._omissible) < len(model.names):
-                self._decoders.append(CompiledDecoder(model.features, model.names, (), as_sent, may_omit=True))
+                self._compile(model.names, keep, others=(), may_omit=True)
 
     def read(self, body: bytes) -> Rows:
         if len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS:
@@ -57,20 +57,26 @@ class JsonReader:
                     body.decode()  # msgspec does not check that the text which it skips is UTF-8.
             except ValueError, RecursionError:
                 continue
-            if type(parsed) is not list:
-                entries = self._pack(*decoder.entries(parsed))
-                if self._as_sent:
-                    return Rows(entries, 1, True, texts=decoder.texts(parsed), sent=decoder.sent(parsed))
-                if self._with_words:
-                    return Rows(entries, 1, True, texts=decoder.texts(parsed))
-                return Rows(entries, 1, True)
-            if len(parsed) > self._max_rows:
-                raise too_many_rows(self._max_rows)
-            packed = starmap(self._pack, map(decoder.entries, parsed))
-            texts = [*chain.from_iterable(map(decoder.texts, parsed))] if self._with_words else None
-            sent = [*chain.from_iterable(map(decoder.sent, parsed))] if self._as_sent else ()
-            return Rows(b"".join(packed), len(parsed), texts=texts, sent=sent)
+            if type(parsed) is list:
+                return self._from_compiled(decoder, parsed)
+            if self._keep:
+                return self._from_compiled(decoder, [parsed], single=True)
+            entries = self._pack(*decoder.entries(parsed))
+            if self._as_sent:
+                return Rows(entries, 1, True, texts=decoder.texts(parsed), sent=decoder.sent(parsed))
+            if self._with_words:
+                return Rows(entries, 1, True, texts=decoder.texts(parsed))
+            return Rows(entries, 1, True)
         return self.read_leniently(body)
+
+    def _from_compiled(self, decoder: CompiledDecoder, rows: list[Any], single: bool = False) -> Rows:
+        if len(rows) > self._max_rows:
+            raise too_many_rows(self._max_rows)
+        packed = starmap(self._pack, map(decoder.entries, rows))
+        kept = {name: list(map(value_of, rows)) for name, value_of in zip(self._keep, decoder.kept, strict=True)}
+        texts = [*chain.from_iterable(map(decoder.texts, rows))] if self._with_words else None
+        sent = [*chain.from_iterable(map(decoder.sent, rows))] if self._as_sent else ()
+        return Rows(b"".join(packed), len(rows), single, kept, texts=texts, sent=sent)
 
     def read_leniently(self, body: bytes) -> Rows:
         """Takes any spelling of names and numbers, and says what is wrong with the rest."""
@@ -164,11 +170,17 @@ class JsonReader:
             return
         self._spellings[frozenset(keys)] = found
 
-        is_new_spelling = tuple(found) != self._model.names
-        others = set(keys).difference(found)
-        if is_new_spelling and not self._keep and len(self._decoders) < _MAX_DECODERS:
-            with contextlib.suppress(ValueError):  # msgspec refuses keys that JSON must escape.
-                self._decoders.append(CompiledDecoder(self._model.features, found, others, self._as_sent))
+        is_exact = tuple(found) == (*self._model.names, *self._keep)
+        if not (is_exact and self._decoders) and len(self._decoders) < _MAX_DECODERS:
+            width = len(self._model.names)
+            kept = [key for key in found[width:] if key is not None]
+            self._compile(found[:width], kept, others=set(keys).difference(found))
+
+    def _compile(
+        self, keys: Sequence[str | None], kept: Sequence[str], others: Collection[str] | None, may_omit: bool = False
+    ) -> None:
+        with contextlib.suppress(ValueError):  # msgspec refuses keys that JSON must escape.
+            self._decoders.append(CompiledDecoder(self._model.features, keys, others, self._as_sent, kept, may_omit))
 
 
 def _is_a_whole_frame(body: object) -> bool:

@@ -51,7 +51,7 @@ def _kept_columns(requests: list[Rows]) -> Iterator[tuple[str, list[object]]]:
     """The kept cells of a whole batch. Its requests share one plan, so all keep the same columns."""
     all_kept = [rows.kept or {} for rows in requests]
     for name in all_kept[0]:
-        yield name, [cell for kept in all_kept for cell in kept[name]]
+        yield name, list(chain.from_iterable(kept[name] for kept in all_kept))
 
 
 @lru_cache(maxsize=256)

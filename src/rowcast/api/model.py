@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Unpack, overload
 
 import msgspec
@@ -40,6 +40,7 @@ class Model:
 
     def __init__(self, loaded: LoadedVersion) -> None:
         self._loaded = loaded
+        self._reader_for = lru_cache(maxsize=16)(partial(JsonReader, loaded, max_rows=sys.maxsize))
         self.name = loaded.name
         self.version = loaded.version
         self.features = list(loaded.names)
@@ -139,7 +140,7 @@ class Model:
         self, given: Row | Sequence[Row], strategy: str, explain: bool, threshold: float | None, keep: tuple[str, ...]
     ) -> Any:
         """Dicts go through the server's own JSON reader and writer, so they cannot come to mean something else."""
-        reader = JsonReader(self._loaded, keep, max_rows=sys.maxsize) if keep else self._reader
+        reader = self._reader_for(keep)
         try:
             rows = reader.read(to_json(given))
             x = stack([rows], len(self._loaded.names))
@@ -151,10 +152,6 @@ class Model:
             raise with_row_numbers(error) from None
         (output,) = self._writer.write(answer, [rows], strategy)
         return from_json(msgspec.json.decode(output.content))
-
-    @cached_property
-    def _reader(self) -> JsonReader:
-        return JsonReader(self._loaded, keep=(), max_rows=sys.maxsize)
 
     @cached_property
     def _writer(self) -> JsonWriter:

@@ -7,6 +7,7 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from python_calamine import CalamineWorkbook
 
 from rowcast.app.engine.tally import Tally
 from rowcast.app.http.dialects import NATIVE
@@ -54,6 +55,11 @@ def rows_of(response):
     if kind == ARROW:
         return pa.ipc.open_stream(response.content).read_all().to_pylist()
     return list(csv.DictReader(io.StringIO(response.text))) if kind == CSV else response.json()["predictions"]
+
+
+def sheet_rows(content):
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def close_to(row, **tolerance):

@@ -25,12 +25,15 @@ def bodies(row):
     return st.builds(json.dumps, rows | st.lists(rows, max_size=3), ensure_ascii=st.booleans()).map(str.encode)
 
 
+@pytest.mark.parametrize("keep", ["none", "id", "a feature"])
 @pytest.mark.parametrize(
     ("model", "row"),
     [("iris-price", FLOWER), ("rent", FLAT), ("rent", {key.title(): value for key, value in FLAT.items()})],
 )
-def test_the_compiled_decoder_and_the_lenient_path_agree(store, model, row):
-    plan = plan_for(store, model)
+def test_the_compiled_decoder_and_the_lenient_path_agree(store, model, row, keep):
+    kept = {"none": (), "id": ("id",), "a feature": (next(iter(row)).upper(), "ID")}[keep]
+    row = row | {"id": 10**25 + 1} if kept else row
+    plan = plan_for(store, model, keep=kept)
     reader = plan.reader
     reader.read(json.dumps(row | {"id": 1}).encode())  # It learns another spelling from the first body.
     with patch.object(reader, "read_leniently", side_effect=AssertionError("a plain body took the slow path")):
@@ -42,7 +45,7 @@ def test_the_compiled_decoder_and_the_lenient_path_agree(store, model, row):
         except InvalidInputError as error:
             return error.problems
 
-    @settings(max_examples=200)
+    @settings(max_examples=100)
     @given(bodies(row))
     def check(body):
         assert answered(lambda: reader.read(body)) == answered(lambda: reader.read_leniently(body))

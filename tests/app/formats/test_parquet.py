@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from rowcast.app.formats.base import BodyLimits
+from rowcast.app.formats.intake import Intake
 from rowcast.app.formats.parquet import ParquetReader
 from rowcast.models.errors import InvalidInputError, TooLargeError
 from rowcast.models.store.store import Store
@@ -17,7 +18,7 @@ from tests.samples import FLAT
 
 @pytest.fixture
 def read(store):
-    return ParquetReader(Store(store).load("rent"), (), BodyLimits(max_rows=1000, max_bytes=100_000)).read
+    return ParquetReader(Intake(Store(store).load("rent"), BodyLimits(max_rows=1000, max_bytes=100_000))).read
 
 
 def flats(count, **others):
