@@ -89,7 +89,7 @@ def test_who_may_import(library):
 def test_the_diagram_shows_every_folder_and_no_other():
     diagram = (ROOT / "docs/architecture.md").read_text("utf-8").split("```")[1]
     folders = {name for module, _ in modules() for name in module.split(".")[:-1]}
-    assert set(re.findall(r"(\w+)/", diagram)) == folders | {"src", "rowcast"}
+    assert set(re.findall(r"(\w+)/", diagram)) == folders | {"src", "rowcast", "page"}
 
 
 def test_the_app_of_a_checkout_loads_no_module_twice(store):

@@ -8,26 +8,50 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rowcast.app.engine.tally import Tally
+from rowcast.app.http.access_log import request_line
 from rowcast.app.http.dialects import NATIVE, OPEN_INFERENCE, Dialect
-from rowcast.app.http.endpoints import catalog, docs, open_inference, operations
+from rowcast.app.http.endpoints import catalog, open_inference, operations, pages
 from rowcast.app.http.endpoints.predict import PredictEndpoint
 from rowcast.app.http.gateway import Gateway
 from rowcast.app.http.replies import reply_headers
-from rowcast.app.http.request_ids import call_with_id
+from rowcast.app.http.request_ids import REQUEST_ID, id_for
+from rowcast.app.logs import request_id
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, Problem, RowcastError
 
 
 class _App(FastAPI):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Request ids are no middleware, because any middleware closes the fast lane."""
-        await call_with_id(super().__call__, scope, receive, send, self.state.gateway.is_recording)
+        """Adds the request's id, CORS and the access log. As middleware, they would close the fast lane."""
+        gateway: Gateway = self.state.gateway
+        headers = dict(scope.get("headers", ()))
+        own_id = scope["request_id"] = id_for(headers, gateway.is_recording)
+        request_id.set(own_id.decode())
+        if self.root_path and scope.get("path") == self.root_path:
+            scope["path"] += "/"
+
+        answer: ASGIApp = super().__call__
+        added = [(REQUEST_ID, own_id)] if own_id else []
+        if gateway.cors:
+            if preflight := gateway.cors.preflight(scope):
+                answer = preflight
+            else:
+                added += gateway.cors.reply_headers(headers.get(b"origin"))
+
+        async def send_with_additions(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *added]
+                if gateway.access_log:
+                    request = request_line(scope["method"], scope["path"], scope["http_version"])
+                    gateway.access_log.add(scope["client"], request, message["status"], own_id)
+            await send(message)
+
+        await answer(scope, receive, send_with_additions)
 
 
 def create_app(settings: Settings, tally: Tally | None = None) -> FastAPI:
@@ -57,19 +81,10 @@ def create_app(settings: Settings, tally: Tally | None = None) -> FastAPI:
     app.routes.append(Route("/predict/{model}", PredictEndpoint(gateway, NATIVE), methods=["POST"]))
     for path in open_inference.MODEL_PATHS:
         app.routes.append(Route(f"/v2{path}/infer", PredictEndpoint(gateway, OPEN_INFERENCE), methods=["POST"]))
-    for module in (catalog, operations, open_inference, docs):
+    for module in (catalog, operations, open_inference, pages):
         app.include_router(module.router)
     for error_class in (RowcastError, RequestValidationError, HTTPException):
         app.add_exception_handler(error_class, _error_response)
-
-    if origins := settings.cors_origins.replace(",", " ").split():
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=[origin.rstrip("/") for origin in origins],  # A browser's Origin never ends in a slash.
-            allow_methods=["GET", "POST"],
-            allow_headers=["*"],
-            expose_headers=["X-Model-Version", "X-Model-Strategy", "X-Skipped-Rows", "X-Request-ID", "Retry-After"],
-        )
     return app
 
 

@@ -10,7 +10,9 @@ from rowcast.app.engine.service import Service
 from rowcast.app.engine.tally import Tally
 from rowcast.app.formats.base import Rows
 from rowcast.app.formats.tensor.reader import TensorReader
+from rowcast.app.http.access_log import AccessLog
 from rowcast.app.http.compression import unpacker
+from rowcast.app.http.cors import Cors
 from rowcast.app.http.replies import JSON_LENGTH
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, UnauthorizedError
@@ -28,6 +30,7 @@ class Gateway:
 
     Attributes:
         draining: The worker is stopping, so it should get no new traffic.
+        access_log: `rowcast serve` sets it if asked to. Other servers have their own.
         traced: FastAPI has recorded telemetry of a prediction, so no request may go round it.
     """
 
@@ -36,6 +39,9 @@ class Gateway:
         self.service = Service(settings, tally)
         self.registry = self.service.registry
         self.is_recording = settings.record is not None
+        origins = settings.cors_origins.replace(",", " ").split()
+        self.cors = Cors(origins) if origins else None
+        self.access_log: AccessLog | None = None
         self.draining = False
         self.traced = False
         self._api_key = settings.api_key.get_secret_value().strip().encode() if settings.api_key else None

@@ -5,8 +5,10 @@ Everything else, and anything that would be refused unread, goes to uvicorn unto
 """
 
 import asyncio
+from functools import lru_cache
 from time import monotonic
 from typing import Any
+from urllib.parse import unquote
 
 from fastapi import FastAPI
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
@@ -14,6 +16,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from rowcast.app.engine.job import Job
 from rowcast.app.engine.plan import Plan
 from rowcast.app.formats.base import Output
+from rowcast.app.http.access_log import Address, request_line
 from rowcast.app.http.gateway import plan_key
 from rowcast.app.http.replies import CLOSE, reply_headers
 from rowcast.app.http.request_ids import REQUEST_ID, id_for
@@ -40,10 +43,13 @@ class _Turn:
 class FastLane(Connection):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._is_open = not self.access_log and _is_bare(self.app, self.app_state["fastapi"])
+        self._is_open = _is_bare(self.app, self.app_state["fastapi"])
         self._plans = self._gateway.service.plans
         self._scheduler = self._gateway.service.scheduler
+        self._access_log = self._gateway.access_log
         self._turn: Any = _Turn()
+        self._origin: bytes | None = None
+        self._to_log: tuple[Address | None, str] = (None, "")  # The caller and the request line.
         self._job: Job | None = None  # It is held from `admit` until its reply has left the write buffer.
         self._receiving: Job | None = None  # The same job, while its body is arriving.
         self._refusal: Output | None = None  # The reply to a body that found no room halfway.
@@ -144,7 +150,19 @@ class FastLane(Connection):
         # HTTP/1.0 can ask for keep-alive by these headers, but uvicorn never grants it.
         if (b"connection" in headers or b"proxy-connection" in headers) and parser.get_http_version() == "1.0":
             turn.keep_alive = False
+        self._origin = headers.get(b"origin")
+        if self._access_log:
+            caller = self._forwarded(headers[b"x-forwarded-for"]) if b"x-forwarded-for" in headers else self.client
+            self._to_log = (caller, _request_line(self.url, parser.get_http_version()))
         return True
+
+    def _forwarded(self, forwarded_for: bytes) -> Address | None:
+        """The caller, as uvicorn's middleware gives it to the app: only a trusted proxy may name another."""
+        if isinstance(self.app, ProxyHeadersMiddleware) and self.client and self.client[0] in self.app.trusted_hosts:
+            host, port = self.app.trusted_hosts.get_trusted_client_address(forwarded_for.decode("latin-1"))
+            if host:
+                return host, port
+        return self.client
 
     def _reply(self, job: Job, output: Output) -> None:
         transport = self.transport
@@ -160,6 +178,7 @@ class FastLane(Connection):
                 output.skipped_rows,
                 plan.meters,  # It stands for the version and strategy, without keeping the model in memory.
                 turn.keep_alive,
+                self._origin,
                 self.server_state.default_headers,
             )
             if made_of != self._head_made_of:
@@ -170,6 +189,8 @@ class FastLane(Connection):
             if job.request_id:
                 head = _WITH_ID % (head, job.request_id)
             transport.write(RESPONSE % (head, len(content), content))
+            if self._access_log:
+                self._access_log.add(*self._to_log, output.status, job.request_id)
             if not turn.keep_alive:
                 transport.close()
         if not self.flow.write_paused:
@@ -179,6 +200,8 @@ class FastLane(Connection):
 
     def _new_head(self, plan: Plan, output: Output) -> bytes:
         headers = [*self.server_state.default_headers, *reply_headers(output, plan)]
+        if cors := self._gateway.cors:
+            headers += cors.reply_headers(self._origin)
         if not self._turn.keep_alive and CLOSE not in headers:
             headers.append(CLOSE)
         return response_head(output.status, headers)
@@ -195,6 +218,12 @@ class FastLane(Connection):
             self._receiving = None
             self._turn.keep_alive = False
             self._scheduler.refuse(job, job.stalled())
+
+
+@lru_cache(maxsize=1024)
+def _request_line(url: bytes, http_version: str) -> str:
+    path, _, _ = url.partition(b"?")
+    return request_line("POST", unquote(path), http_version)
 
 
 def _is_bare(served: object, app: FastAPI) -> bool:

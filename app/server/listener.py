@@ -44,7 +44,7 @@ def listen(settings: Settings) -> socket.socket:
     port = listener.getsockname()[1]  # For port 0, the kernel has chosen one.
     reachable = _FOR_BROWSERS.get(host, host)
     urls = (_url(host, port), _url(reachable, port))
-    log.info("Serving %s from %s on %s (try it at %s/docs)", settings.store, device.describe(settings.device), *urls)
+    log.info("Serving %s from %s on %s (try it at %s/)", settings.store, device.describe(settings.device), *urls)
     return listener
 
 

@@ -17,6 +17,7 @@ import uvicorn
 
 from rowcast.app import logs
 from rowcast.app.engine.tally import Tally
+from rowcast.app.http.access_log import AccessLog
 from rowcast.app.http.application import create_app
 from rowcast.app.http.gateway import Gateway
 from rowcast.app.server.connection import Connection
@@ -122,6 +123,8 @@ class _Server(uvicorn.Server):
 def create_server(settings: Settings, tally: Tally, is_port_closing: Callable[[], bool]) -> uvicorn.Server:
     """`is_port_closing` tells whether the whole server is stopping, or only this one of its workers."""
     app = create_app(settings, tally)
+    if settings.access_log:
+        app.state.gateway.access_log = AccessLog(settings.log_format)
     config = uvicorn.Config(
         app,
         http=FastLane if settings.fast_lane else Connection,
@@ -131,7 +134,7 @@ def create_server(settings: Settings, tally: Tally, is_port_closing: Callable[[]
         workers=1,
         backlog=BACKLOG,
         log_config=None,
-        access_log=settings.access_log,
+        access_log=False,
         server_header=False,
         timeout_keep_alive=settings.keep_alive_seconds,
     )

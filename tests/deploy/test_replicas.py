@@ -121,13 +121,16 @@ def test_a_rolling_restart_and_a_promotion_fail_no_request(proxy, replicas, shar
     assert {summary(*answer) for answer in answers} == {summary(*old), summary(*new)}
 
 
-def test_the_docs_page_predicts_behind_the_prefix(proxy):
+def test_both_pages_predict_behind_the_prefix(proxy):
     with chromium() as browser:
         page = browser.new_page()
         page.set_default_timeout(60_000)
         asked = []
         page.on("request", lambda request: asked.append(request.url))
         page.goto(proxy)
+        page.get_by_role("link", name="iris-species").click()
+        page.get_by_role("table", name="Probabilities").wait_for()
+        page.get_by_role("link", name="API docs").click()
         assert page.url == f"{proxy}/docs"
 
         operation = page.locator(".opblock", has=page.locator('[data-path="/predict/iris-species"]'))

@@ -38,6 +38,7 @@ class FeatureInfo(BaseModel):
     maximum: float | None
     choices: list[float]
     seen_range: list[float] | None
+    seen: str
     categories: list[str]
     example: bool | float | str
 
@@ -52,6 +53,10 @@ class ModelInfo(BaseModel):
     default_strategy: str
     features: list[FeatureInfo]
     target: str
+    target_description: str
+    target_unit: str
+    target_percent: bool
+    class_field: str | None
     classes: list[str]
     positive: str | None
     threshold: float | None
@@ -59,6 +64,7 @@ class ModelInfo(BaseModel):
     margins: dict[str, dict[str, float]]
     scoring: str
     cautions: list[str]
+    rows: int
     created: str
 
 
@@ -76,6 +82,7 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
             categories=list(feature.type.public_labels if feature.type.is_coded else ()),
             allowed=feature.type.allowed(),
             seen_range=[feature.low, feature.high] if feature.type.is_quantity else None,
+            seen=feature.type.describe_span(feature.low, feature.high),
             example=feature.example,
         )
         for feature in model.features
@@ -90,6 +97,10 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
         default_strategy=manifest.default_strategy,
         features=features,
         target=model.target_field,
+        target_description=model.target.description,
+        target_unit=model.target.unit,
+        target_percent=model.target.percent,
+        class_field=model.class_field if model.target.classes else None,
         classes=list(model.target.classes),
         positive=manifest.positive,
         threshold=model.decision.threshold if model.decision else None,
@@ -97,6 +108,7 @@ async def _describe(registry: Registry, model: Model) -> ModelInfo:
         margins=manifest.margins,
         scoring=manifest.scoring,
         cautions=list(manifest.cautions),
+        rows=manifest.rows,
         created=manifest.created,
     )
 

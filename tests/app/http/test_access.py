@@ -39,7 +39,16 @@ def test_the_key_opens_every_route(guarded):
 
 
 def test_probes_and_the_docs_shell_need_no_key(guarded):
-    paths = ("/health", "/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/docs/swagger-ui.css")
+    paths = (
+        "/health",
+        "/ready",
+        "/v2/health/live",
+        "/v2/health/ready",
+        "/docs",
+        "/docs/swagger-ui.css",
+        "/",
+        "/page/key.js",
+    )
     assert {guarded.http.get(path).status_code for path in paths} == {200}
 
 
@@ -58,7 +67,7 @@ def test_cors_is_off_unless_origins_are_named(server, guarded):
 @pytest.mark.parametrize("prefix", ["", "/ml"], ids=["stripped by the proxy", "passed on"])
 def test_routes_work_behind_a_prefix(guarded, prefix):
     assert guarded.http.post(prefix + PRICE, json=FLOWER, headers=BEARER).status_code == 200
-    assert guarded.http.get(f"{prefix}/").headers["location"] == "/ml/docs"
+    assert 'href="/ml/docs"' in guarded.http.get(prefix).text
     assert guarded.http.get(f"{prefix}/openapi.json", headers=BEARER).json()["servers"] == [{"url": "/ml"}]
     assert "error" in guarded.http.get(f"{prefix}/v2/models/absent", headers=BEARER).json()
 

@@ -33,7 +33,7 @@ def test_the_report_is_the_stored_page_and_may_run_no_script(server, store, quer
     ("path", "status", "advice"),
     [
         ("/models/iris", 404, "iris-price, iris-species"),
-        ("/models/../report", 404, "/docs"),
+        ("/models/../reports", 404, "/docs"),
         ("/models/%2E%2E/report", 404, "house-price"),
         ("/models/iris-price?version=3", 404, "1, 2"),
         ("/models/iris-price/report?version=-1", 404, "1, 2"),

@@ -1,36 +1,14 @@
 import json
 
-import pytest
 from playwright.sync_api import expect
 
 from rowcast.models.model import Model
 from rowcast.models.store.artifact import read_model
 from rowcast.models.store.store import Store
 from tests.processes import serving
-from tests.programs import chromium
 from tests.samples import MODELS
 
 MARKUP = "<img src=x onerror=alert(1)> <b>a</b> **b** _c_ [d](e) `f` | &amp; www.example.com"
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_page() as page:
-        urls, faults = [], []
-        page.set_default_timeout(60_000)
-        page.on("request", lambda request: urls.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message))
-        yield page
-    assert not faults and all(url.startswith("http://127.0.0.1:") for url in urls)
 
 
 def try_out(page, model):
@@ -43,8 +21,7 @@ def try_out(page, model):
 
 
 def test_try_it_out_predicts_from_each_models_own_example(server, page):
-    page.goto(server.url)
-    assert page.url == f"{server.url}/docs"
+    page.goto(f"{server.url}/docs")
     for model in MODELS:
         _, answer = try_out(page, model)
         assert (answer["model"], answer["prediction"]["out_of_range"]) == (model, [])
@@ -63,7 +40,7 @@ def test_the_page_asks_for_the_key_and_shows_a_users_markup_as_text(store, tmp_p
         page.goto(f"{server.url}/docs")
         page.get_by_label("API key").fill("wrong")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("alert")).to_have_text("That key was refused.")
+        expect(page.get_by_role("alert")).to_have_text("That key is wrong.")
         assert "grade" not in page.content()
         page.get_by_label("API key").fill("sesame")
         page.keyboard.press("Enter")

@@ -2,20 +2,28 @@ import contextlib
 import gzip
 import json
 import random
+import re
 import subprocess
 import time
 
 import httpx
+import numpy as np
+import polars as pl
 import pytest
 import requests
 
+import rowcast
+from rowcast.models.store.store import Store
 from tests.app import rigged
+from tests.app.page.shop import fitted
 from tests.app.wire import ONE, PRICE, Wire, ask, chunked, flowers, head, post
-from tests.processes import serving
-from tests.samples import FLOWER
+from tests.processes import eventually, serving
+from tests.samples import FLAT, FLOWER
 
 KEY = {"authorization": "Bearer sesame"}
+ORIGIN = "https://app.example"
 LIMITS = {"api_key": "sesame", "max_body_bytes": 60_000, "max_rows": 500}
+OPTIONS = LIMITS | {"cors_origins": ORIGIN, "access_log": True}
 TENSOR = json.dumps({"inputs": [{"name": "x", "shape": [1, 4], "datatype": "FP64", "data": [5, 3, 1, 0.2]}]}).encode()
 
 
@@ -77,13 +85,18 @@ def test_what_is_not_plain_is_left_to_the_app(lane, sent):
     assert "x-through" in ask(lane, sent).headers
 
 
-@pytest.mark.parametrize(
-    ("addition", "settings"), [("middleware", {}), ("tracing", {}), ("", {"access_log": True})], ids=str
-)
-def test_nothing_that_the_app_would_apply_is_skipped(store, addition, settings):
-    with serving(store, rigged.command(RIG=addition), **settings) as server:
+@pytest.mark.parametrize("addition", ["middleware", "tracing"])
+def test_nothing_that_the_app_would_apply_is_skipped(store, addition):
+    with serving(store, rigged.command(RIG=addition)) as server:
         answers = [ask(server, post()) for _ in range(3)]
     assert [(answer.status, answer.headers.get("x-through")) for answer in answers] == [(200, "fastapi")] * 3
+
+
+OPTIONAL_HEADERS = {
+    "origin": [ORIGIN, ORIGIN, "https://stranger.example", ""],
+    "x_request_id": ["one", 'a "b" \\', "é", "x" * 201],
+    "x_forwarded_for": ["192.0.2.1", "192.0.2.1:80, 127.0.0.1", ""],
+}
 
 
 def random_request(chance):
@@ -101,7 +114,14 @@ def random_request(chance):
         + [{"authorization": "Bearer wrong"}, {"Authorization": "Bearer twice"}, {"method": "PUT"}]
         + [{"Content_Length": 3}, {"content_length": "0" * 5000 + str(len(body))}, {"content_encoding": "gzip"}]
     )
+    if chance.random() < 0.2:
+        path = chance.choice([f"{PRICE}?threshold=0.2", "/predict/two?threshold=0.2", f"{PRICE}?keep=petal_width"])
+        body = chance.choice([body, json.dumps(FLAT).encode()])
+    for name, values in OPTIONAL_HEADERS.items():
+        if chance.random() < 0.3:
+            extra = extra | {name: chance.choice(values)}
     others = [
+        head(PRICE, "OPTIONS", origin=ORIGIN, access_control_request_method="POST"),
         chunked(body, size=chance.randint(20, 900), **KEY),
         post(TENSOR, "/v2/models/iris-price/infer", **KEY),
         post(b" " * 60_001, **KEY),
@@ -144,15 +164,18 @@ def converse(server, rounds, chance):
                 if requests_ is not rounds[-1]:
                     answers += filter(None, [read(wire) for request in requests_ if request.strip()])
         answers += iter(lambda: read(wire), None)
-    laned = sum(not answer.headers.pop("x-through", None) and answer.status != 400 for answer in answers)
+    unmarked = [answer for answer in answers if not answer.headers.pop("x-through", None)]
+    laned = sum(answer.status != 400 and "access-control-max-age" not in answer.headers for answer in unmarked)
     for answer in answers:
         del answer.headers["date"]
+        if re.fullmatch("[0-9a-f]{32}", answer.headers.get("x-request-id", "")):
+            answer.headers["x-request-id"] = "made up"
     return answers, laned
 
 
-def test_the_same_bytes_get_the_same_answers_with_and_without_the_lane(lane, ordinary):
+def compare(lane, ordinary, seeds):
     statuses, in_lane = set(), 0
-    for seed in range(300):
+    for seed in seeds:
         chance = random.Random(seed)
         rounds = random_stream(chance)
         (answers, laned), (expected, strays) = converse(lane, rounds, chance), converse(ordinary, rounds, chance)
@@ -160,8 +183,50 @@ def test_the_same_bytes_get_the_same_answers_with_and_without_the_lane(lane, ord
         statuses |= {answer.status for answer in answers}
         in_lane += laned
     assert statuses == {200, 400, 401, 404, 405, 413, 422}
-    assert in_lane > 100
+    assert in_lane > len(seeds) / 4
+
+
+def test_the_same_bytes_get_the_same_answers_with_and_without_the_lane(lane, ordinary):
+    compare(lane, ordinary, range(150))
     assert lane.log.count("\n") == ordinary.log.count("\n") == 1, lane.log + ordinary.log
+
+
+def test_cors_the_log_ids_thresholds_and_the_record_are_the_same_with_and_without_the_lane(own_store, tmp_path):
+    Store(own_store).publish(of_two_classes(), report="")
+    with (
+        serving(own_store, rigged.COMMAND, record=tmp_path / "lane", **OPTIONS) as lane,
+        serving(own_store, rigged.COMMAND, record=tmp_path / "ordinary", fast_lane=False, **OPTIONS) as ordinary,
+    ):
+        compare(lane, ordinary, range(500, 650))
+        everything = post(json.dumps(FLAT).encode(), "/predict/two?threshold=0", origin=ORIGIN, x_request_id="7", **KEY)
+        for server in (lane, ordinary) * 2:
+            ask(server, everything)
+        answer = ask(lane, everything)
+        ask(ordinary, everything)
+        assert "x-through" not in answer.headers and json.loads(answer.body)["prediction"]["big"] == "yes"
+        assert (answer.headers["access-control-allow-origin"], answer.headers["x-request-id"]) == (ORIGIN, "7")
+        eventually(lambda: lane.log.count('request_id="7"') == ordinary.log.count('request_id="7"') == 3)
+        assert answered_lines(lane) == answered_lines(ordinary)
+        assert '192.0.2.1:80 - "POST /predict/iris-price HTTP/1.1" 200' in lane.log
+    for model in ("two", "iris-price"):
+        assert recorded(tmp_path / "lane", model).equals(recorded(tmp_path / "ordinary", model))
+
+
+def of_two_classes():
+    areas = np.arange(30.0, 130)
+    table = pl.DataFrame({"area": areas, "big": np.where(areas + 20 * np.sin(areas) > 100, "yes", "no")})
+    return fitted("two", table, [{"name": "area"}], {"name": "big", "kind": "category"})
+
+
+def answered_lines(server):
+    """Without what differs between any two servers: times, ports and the ids that they make up."""
+    lines = re.findall(r"INFO (.* 200 .*)", server.log)
+    return [re.sub(r"(?<=^127.0.0.1:)\d+|[0-9a-f]{32}", "", line) for line in lines]
+
+
+def recorded(folder, model):
+    rows = rowcast.records(model, folder).drop("time")
+    return rows.with_columns(pl.col("request_id").str.replace("[0-9a-f]{32}", ""))
 
 
 @pytest.mark.parametrize("hosts", [b"", b"host: here\r\nhost: there\r\n"], ids=["none", "two"])
