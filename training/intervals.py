@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import polars as pl
+from scipy import special
 
 from rowcast.models.arrays import BLANK, UNSEEN, Floats, Mask
 from rowcast.models.columns.column import Feature
@@ -107,7 +108,8 @@ def _costly_blanks(held: HeldOut) -> list[int]:
     blank = np.isnan(held.rows.x)
     counts = blank.sum(axis=0)
     # Ranks, since a few wild errors would otherwise decide.
-    ranks = stats.zscore(stats.rankdata(held.errors)) if np.ptp(held.errors) else np.zeros(len(blank))
+    ranks = pl.Series(held.errors).rank().to_numpy()
+    ranks = (ranks - ranks.mean()) / (ranks.std() or 1)
     clearness = ranks @ blank / np.sqrt(np.maximum(counts * (1 - counts / len(blank)), 1))
     is_costly = (counts >= _ENOUGH_ROWS) & (clearness > 3)
     return [index for index in np.argsort(-clearness).tolist() if is_costly[index]]
@@ -194,7 +196,7 @@ def _for_few(count: int) -> float:
     if count < 2:
         return _MOST_FOR_FEW_CATEGORIES
     tail = (1 + LEVEL) / 2
-    factor = stats.t.ppf(tail, count - 1) / stats.norm.ppf(tail) * math.sqrt((count + 1) / (count - 1))
+    factor = special.stdtrit(count - 1, tail) / special.ndtri(tail) * math.sqrt((count + 1) / (count - 1))
     return min(float(factor), _MOST_FOR_FEW_CATEGORIES)
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import importlib
 import os
 import signal
 import threading
@@ -13,7 +14,6 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 import joblib
-import torch
 from threadpoolctl import threadpool_limits
 
 from rowcast.models.errors import RefusedError
@@ -32,7 +32,7 @@ def side_by_side[Result](work: Callable[..., Result], calls: Iterable[tuple[Any,
     blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         parallel = joblib.Parallel(
-            jobs, return_as="generator", batch_size=1, initializer=_end_with, initargs=[os.getpid()]
+            jobs, return_as="generator", batch_size=1, initializer=_start_worker, initargs=[os.getpid()]
         )
         results: Iterator[Result] = parallel(joblib.delayed(work)(*arguments) for arguments in calls)
     finally:
@@ -44,6 +44,15 @@ def side_by_side[Result](work: Callable[..., Result], calls: Iterable[tuple[Any,
             "A training process was killed or ran out of memory, and nothing was stored. Free some memory, or use "
             "fewer processes with LOKY_MAX_CPU_COUNT=1."
         ) from None
+
+
+def _start_worker(parent: int) -> None:
+    _end_with(parent)
+    # Were torch loaded by a later fit, joblib would take the growth for a leak, and start the worker again.
+    gc.disable()  # Imports make no garbage, and collecting during them is a sixth of their time.
+    importlib.import_module("torch")
+    gc.freeze()
+    gc.enable()
 
 
 def _end_with(parent: int) -> None:
@@ -62,10 +71,5 @@ def _end_with(parent: int) -> None:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """With one thread, sums are taken in one order, so a fit repeats exactly. Other fits fill the other cores."""
-    threads_before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        torch.set_num_threads(threads_before)
+    with threadpool_limits(1):
+        yield

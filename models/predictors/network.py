@@ -15,7 +15,7 @@ from rowcast.models.predictors.scorer import Scorer
 
 
 class Network(Scorer):
-    """Its arrays are the state dict of `rowcast.training.fitters.network.Ensemble`."""
+    """Its arrays are the state dict of `rowcast.training.networks.ensemble.Ensemble`."""
 
     def __init__(self, part: Part, context: Context) -> None:
         super().__init__(part, context)

@@ -16,7 +16,7 @@ from rowcast.models.model import Model
 from rowcast.models.predictors import KINDS
 from rowcast.models.store import artifact
 from rowcast.models.store.store import Store
-from rowcast.training.fitters.network import Ensemble
+from rowcast.training.networks.ensemble import Ensemble
 from tests.models.kinds import TASKS, trained
 from tests.samples import MODELS
 

@@ -96,7 +96,7 @@ def train(
     Returns:
         The new version, or the one that has this recipe and data already. Its `notes` say what was decided.
     """
-    from rowcast.workflows.training import prepare, train_version  # This imports torch.
+    from rowcast.workflows.training import prepare, train_version  # This takes seconds.
 
     models = as_store(store)
     options = Options(

@@ -14,7 +14,7 @@ from rowcast.models.arrays import Floats, Integers
 from rowcast.models.errors import RecipeError
 from rowcast.training.encoders.scaler import spread
 from rowcast.training.fitters.base import Task
-from rowcast.training.fitters.gaussian_process import GaussianProcess
+from rowcast.training.networks.gaussian_process import GaussianProcess
 
 Labeller = Callable[[Floats], Floats]
 

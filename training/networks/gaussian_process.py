@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from rowcast.models.arrays import Floats
+from rowcast.training.networks.optimizer import Optimizer
 
 _TUNING_STEPS = 20
+_TUNING_RATE = 0.2
 _TUNING_ROWS = 500
 _BLOCK_ROWS = 128
 
@@ -39,7 +41,7 @@ class GaussianProcess:
 
     def _tune(self, random: np.random.Generator) -> None:
         """Climbs the marginal likelihood, under a prior that pulls the inputs' lengths together."""
-        optimizer = torch.optim.Adam([self._logs], 0.2, betas=(0.7, 0.99))
+        optimizer = Optimizer([self._logs], decay=0, betas=(0.7, 0.99), is_fused=False)
         outputs = self._targets.shape[1]
         for _ in range(_TUNING_STEPS):
             sample = random.permutation(len(self._rows))[:_TUNING_ROWS]
@@ -47,9 +49,7 @@ class GaussianProcess:
             prior = (self._logs[:-2] - self._logs[:-2].mean()).square().sum()
             # This has the gradient of the negative log likelihood, and spares differentiating the inverse.
             surrogate = (gram * (outputs * inverse - alpha @ alpha.T)).sum()
-            optimizer.zero_grad()
-            torch.autograd.backward(surrogate + prior)
-            optimizer.step()
+            optimizer.descend(torch.autograd.grad(surrogate + prior, self._logs), _TUNING_RATE)
 
     def _kernel(self, a: Tensor, b: Tensor) -> Tensor:
         scaled_a = a / self._logs[:-2].exp()
