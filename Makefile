@@ -1,7 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: run install test check lock bench bench-accuracy bench-tables bench-real bench-scale bench-records bench-gpu production image-check
+.PHONY: run install test check lock bench bench-sweep bench-accuracy bench-tables bench-scale bench-records bench-gpu production image-check
 
 run: .venv/.runtime
 	$(BIN)/rowcast train
@@ -17,20 +17,18 @@ check: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+# TABLES is a folder of CSV files with a tables.json, such as {"houses": {"target": "price"}}.
 bench: install
-	$(BIN)/python -m benchmarks.targets
+	$(BIN)/python -m benchmarks.targets $(if $(TABLES),--tables "$(TABLES)")
+
+bench-sweep: install
 	$(BIN)/python -m benchmarks.sweep
-	$(BIN)/python -m benchmarks.frames
 
 bench-accuracy: install
 	$(BIN)/python -m benchmarks.accuracy
 
-# TABLES is a folder of CSV files with a tables.json, such as {"houses": {"target": "price"}}.
 bench-tables: install
 	$(BIN)/python -m benchmarks.learners "$(TABLES)"
-
-bench-real: install
-	$(BIN)/python -m benchmarks.real "$(TABLE)" "$(TARGET)"
 
 bench-scale: install
 	$(BIN)/python -m benchmarks.scale

@@ -22,26 +22,15 @@ class Launch:
     env: dict[str, str] = field(default_factory=dict)
 
 
-def rowcast() -> Launch:
-    return Launch(stores.serve_command(stores.baseline()))
-
-
-def rowcast_ordinary() -> Launch:
-    return Launch(rowcast().command, {"ROWCAST_FAST_LANE": "false"})
-
-
-def recording(launch: Launch) -> Launch:
-    """The same server with a record, which starts empty."""
-    shutil.rmtree(RECORD, ignore_errors=True)
-    return Launch(launch.command, {"ROWCAST_RECORD": str(RECORD)})
+def rowcast(**settings: str) -> Launch:
+    """`access_log="true"` becomes the variable ROWCAST_ACCESS_LOG."""
+    variables = {f"ROWCAST_{name.upper()}": value for name, value in settings.items()}
+    return Launch(stores.serve_command(stores.baseline()), variables)
 
 
 def rowcast_recording() -> Launch:
-    return recording(rowcast())
-
-
-def rowcast_without_intervals() -> Launch:
-    return Launch(stores.serve_command(stores.without_intervals()))
+    shutil.rmtree(RECORD, ignore_errors=True)
+    return rowcast(record=str(RECORD))
 
 
 def rowcast_built_in() -> Launch:

@@ -53,11 +53,6 @@ def json(question: Question) -> Call:
     return Call(question.path(), _json_body(question.rows), JSON, question.check(_read_json))
 
 
-def json_upper_case(question: Question) -> Call:
-    body = _json_body(question.rows.rename(str.upper))
-    return Call(question.path(), body, JSON, question.check(_read_json))
-
-
 def explain(question: Question) -> Call:
     check = question.check(_read_explained)
     return Call(question.path(explain="true"), _json_body(question.rows), JSON, check)
@@ -68,12 +63,19 @@ def csv(question: Question) -> Call:
     return Call(question.path(), question.rows.write_csv().encode(), {"Content-Type": "text/csv"}, check)
 
 
-def arrow(question: Question, *, fp32: bool = False) -> Call:
+def arrow(question: Question) -> Call:
     body = io.BytesIO()
-    (question.rows.cast(pl.Float32) if fp32 else question.rows).write_ipc_stream(body)
+    question.rows.write_ipc_stream(body)
     headers = {"Content-Type": "application/vnd.apache.arrow.stream"}
     check = question.check(lambda answer: pl.read_ipc_stream(answer.body))
     return Call(question.path(), body.getvalue(), headers, check)
+
+
+def parquet(question: Question) -> Call:
+    body = io.BytesIO()
+    question.rows.write_parquet(body)
+    check = question.check(lambda answer: pl.read_parquet(answer.body))
+    return Call(question.path(), body.getvalue(), {"Content-Type": "application/vnd.apache.parquet"}, check)
 
 
 def protocol(question: Question, *, binary: bool, datatype: str = "FP64") -> Call:
@@ -113,10 +115,14 @@ def _json_body(rows: pl.DataFrame) -> bytes:
 
 
 def _read_json(answer: Answer) -> pl.DataFrame:
-    """Flatten to the columns of a table answer."""
     document = pl.read_json(answer.body, infer_schema_length=None)
     one = "prediction" in document.columns
     table = (document["prediction"] if one else document["predictions"][0]).struct.unnest()
+    return flattened(table)
+
+
+def flattened(table: pl.DataFrame) -> pl.DataFrame:
+    """Answers to JSON rows, with the columns of a table's answer."""
     if "probabilities" in table.columns:
         classes = table["probabilities"].struct.unnest()
         table = table.hstack(classes.rename(lambda label: f"probability_{label}"))

@@ -1,5 +1,8 @@
 """Keep-alive load from wrk, on a core of its own."""
 
+import math
+import signal
+import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
@@ -9,7 +12,8 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.calls import HOST, Call, verify
-from benchmarks.processes import LOAD_CORE, Command, pinned, require, run
+from benchmarks.errors import ProcessError
+from benchmarks.processes import LOAD_CORE, Command, pinned, require
 
 SCRIPT = Path(__file__).with_suffix(".lua")
 WARM_UP_SECONDS = 0.3
@@ -33,7 +37,7 @@ class Load:
         return self.socket_errors + sum(count for status, count in self.statuses.items() if status != 200)
 
 
-def drive(port: int, calls: Sequence[Call], *, connections: int, seconds: int) -> Load:
+def drive(port: int, calls: Sequence[Call], *, connections: int, seconds: float) -> Load:
     """Cycle through `calls`, looking only at statuses."""
     require("wrk")
     with tempfile.NamedTemporaryFile() as file:
@@ -42,24 +46,25 @@ def drive(port: int, calls: Sequence[Call], *, connections: int, seconds: int) -
             file.write(b"%d\n%b" % (len(request), request))
         file.flush()
         command: Command = [
-            *("wrk", "--threads=1", f"--connections={connections}", f"--duration={seconds}s"),
+            *("wrk", "--threads=1", f"--connections={connections}", f"--duration={math.ceil(seconds)}s"),
             *("--timeout=30s", f"--script={SCRIPT}", f"http://{HOST}:{port}", "--", file.name),
         ]
-        report = run(pinned(command, LOAD_CORE))
+        with subprocess.Popen(pinned(command, LOAD_CORE), stdout=subprocess.PIPE, text=True) as wrk:
+            if seconds % 1:
+                # wrk counts in whole seconds, but stops and reports when it is interrupted.
+                time.sleep(seconds)
+                wrk.send_signal(signal.SIGINT)
+            report, _ = wrk.communicate()
+    if wrk.returncode:
+        raise ProcessError(f"wrk exited with {wrk.returncode}")
     return msgspec.json.decode(report.splitlines()[-1], type=Load)
 
 
-def measure(port: int, calls: Sequence[Call], *, connections: int, seconds: int) -> Load:
-    """`drive` after a warm-up, with every call's numbers checked before and after.
-
-    Checking them during the load would measure the checker.
-    """
+def warm_up(port: int, calls: Sequence[Call]) -> None:
+    """Sends the calls for a moment, and checks every answer's numbers."""
     warm = time.monotonic() + WARM_UP_SECONDS
     while time.monotonic() < warm:
         verify(port, calls)
-    load = drive(port, calls, connections=connections, seconds=seconds)
-    verify(port, calls)
-    return load
 
 
 def _on_the_wire(call: Call, port: int) -> bytes:

@@ -1,152 +1,154 @@
-"""The default model of a real table, against mosec and pandas with CatBoost. Exits with 1 unless every "must" holds."""
+"""The targets for a table's default model, against mosec and pandas with CatBoost, and for an imported pipeline."""
 
-import argparse
-import sys
+import hashlib
+import json
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks import formats, scoreboard, stores, venvs
+from benchmarks import CACHE, formats, stores, tables, venvs
 from benchmarks.calls import Call
-from benchmarks.contenders import Launch, recording
-from benchmarks.processes import SERVER_CORE, Command, pinned, run, timed
+from benchmarks.contenders import Launch
+from benchmarks.errors import WrongAnswerError
+from benchmarks.processes import Command, run
 from benchmarks.scoreboard import Target
-from benchmarks.tables import split
-from benchmarks.targets import measure
-from benchmarks.trials import Figures, serve_and_load
+from benchmarks.trials import File, Scoring, Serving, Trial, Workload
 
 FILE_ROWS = 1_000_000
+_SENT_ROWS = 4000
 _MOSEC_OPTIONS = ("--address", "127.0.0.1", "--log-level", "error")
+
+Score = Callable[[Path, Path], Command]  # It takes the file to read and the file to write.
+
+
+@dataclass
+class Subject:
+    """A table, and each contender's model of it. Whatever takes long is made on first use, and kept between runs."""
+
+    table: Path
+    target: str
+
+    @cached_property
+    def folder(self) -> Path:
+        digest = hashlib.sha256(self.table.read_bytes() + self.target.encode()).hexdigest()[:12]
+        folder = CACHE / "real" / f"{self.table.stem}-{digest}"
+        folder.mkdir(parents=True, exist_ok=True)
+        # The rows that are sent are not those that were learnt, so some have categories that neither has seen.
+        tables.split(self.table, folder, last_fifth=False)
+        return folder
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        held_out = pl.read_csv(self.folder / "test.csv", infer_schema_length=None, null_values="NA").drop(self.target)
+        return held_out[np.random.default_rng(0).integers(held_out.height, size=FILE_ROWS)]
+
+    @cached_property
+    def trained(self) -> Path:
+        data = self.folder / "train.csv"
+        return stores.published(self.folder.name, ["train", "real", "--data", data, "--target", self.target])
+
+    @cached_property
+    def imported(self) -> Path:
+        self.peer("pipeline", "pipeline_peer.py", "pipeline.onnx")
+        model = self.folder / "pipeline.onnx"
+        words: Command = ["import", "real", model, "--data", self.folder / "test.csv", "--target", self.target]
+        return stores.published(f"{self.folder.name}-imported", words)
+
+    def peer(self, venv: str, script: str, model_file: str) -> Command:
+        command: Command = [venvs.python(venv), venvs.PEERS / script]
+        if not (self.folder / model_file).exists():
+            run([*command, "train", self.folder, self.folder / "train.csv", self.target])
+        return command
+
+    def calls(self, score: Score, rows: int) -> list[Call]:
+        """A server's answers are held against what the same contender gives from a file."""
+        sent = self.rows.head(_SENT_ROWS)
+        with tempfile.TemporaryDirectory() as scratch:
+            source = Path(scratch, "rows.csv")
+            output = Path(scratch, "answers.csv")
+            sent.write_csv(source)
+            run(score(source, output))
+            expected = pl.read_csv(output, columns=[0], infer_schema_length=None)
+        question = formats.Question("real", None, sent, expected)
+        return [formats.json(question.part(index * rows, rows)) for index in range(128 if rows == 1 else 4)]
+
+    def file(self) -> File:
+        def check(output: Path) -> None:
+            answers = pl.read_csv(output, columns=[0], infer_schema=False).to_series()
+            if answers.count() != FILE_ROWS:
+                raise WrongAnswerError(f"wrote {answers.count()} answers")
+
+        self.rows.write_csv(self.folder / "many.csv")
+        return File(self.folder / "many.csv", FILE_ROWS, check)
 
 
 @dataclass(frozen=True)
-class Contender:
-    """`score` takes the file to read and the file to write."""
-
+class _Contender:
     label: str
-    score: Callable[[Path, Path], Command]
+    subject: Subject
+    score: Score
     serve: Callable[[bool], Command]  # It takes whether to batch.
 
-
-@dataclass(frozen=True, eq=False)
-class Serving:
-    label: str
-    launch: Launch
-    calls: list[Call]
-    rows: int
-    connections: int
-
-    def run(self, seconds: int) -> Figures:
-        return serve_and_load(self.launch, self.calls, self.rows, self.connections, seconds)
+    def serving(self, rows: int, connections: int) -> Serving:
+        workload = Workload(partial(self.subject.calls, self.score, rows), rows, connections)
+        return Serving(self.label, lambda: Launch(self.serve(rows == 1 and connections > 1)), workload)
 
 
-@dataclass(frozen=True, eq=False)
-class Scoring:
-    label: str
-    command: Command
-
-    def run(self, seconds: int) -> Figures:
-        return {"rows/s": FILE_ROWS / timed(pinned(self.command, SERVER_CORE))}
-
-
-def contenders(folder: Path, table: Path, target: str) -> list[Contender]:
-    """Both are trained on the table, with their defaults."""
-    store = folder / "store"
-    run([stores.ROWCAST, "train", "real", "--data", table, "--target", target, "--store", store])
-    peer: Command = [venvs.python("learners"), venvs.PEERS / "catboost_peer.py"]
-    run([*peer, "train", folder, table, target])
-    mosec = [*peer, "serve", folder, *_MOSEC_OPTIONS]
-    return [
-        _ours(store),
-        Contender(
-            "CatBoost",
-            lambda source, output: [*peer, "score", folder, source, output],
-            lambda batched: [*mosec, "--batched"] if batched else mosec,
-        ),
-    ]
-
-
-def pipelines(folder: Path, table: Path, held_out: Path, target: str) -> list[Contender]:
-    """One scikit-learn pipeline: imported into rowcast, and served as it is by mosec."""
-    store = folder / "imported"
-    peer: Command = [venvs.python("pipeline"), venvs.PEERS / "pipeline_peer.py"]
-    run([*peer, "train", folder, table, target])
-    model = folder / "pipeline.onnx"
-    run([stores.ROWCAST, "import", "real", model, "--data", held_out, "--target", target, "--store", store])
-    return [
-        _ours(store),
-        Contender(
-            "the pipeline",
-            lambda source, output: [*peer, "score", folder, source, output],
-            lambda batched: [*peer, "serve", folder, *_MOSEC_OPTIONS],
-        ),
-    ]
-
-
-def _ours(store: Path) -> Contender:
-    return Contender(
+def _ours(subject: Subject, store: Callable[[], Path]) -> _Contender:
+    return _Contender(
         "rowcast",
-        lambda source, output: [stores.ROWCAST, "predict", "real", source, "-o", output, "--store", store],
-        lambda batched: stores.serve_command(store),
+        subject,
+        lambda source, output: [stores.ROWCAST, "predict", "real", source, "-o", output, "--store", store()],
+        lambda batched: stores.serve_command(store()),
     )
 
 
-def serving(contender: Contender, question: formats.Question, rows: int, connections: int) -> Serving:
-    calls = [formats.json(question.part(index * rows, rows)) for index in range(128 if rows == 1 else 4)]
-    launch = Launch(contender.serve(rows == 1 and connections > 1))
-    label = contender.label if contender.label == "rowcast" else f"mosec, {contender.label}"
-    return Serving(label, launch, calls, rows, connections)
+def _theirs(subject: Subject, label: str, peer: Callable[[], Command]) -> _Contender:
+    return _Contender(
+        label,
+        subject,
+        lambda source, output: [*peer(), "score", subject.folder, source, output],
+        lambda batched: [*peer(), "serve", subject.folder, *_MOSEC_OPTIONS, *(["--batched"] if batched else [])],
+    )
 
 
-def targets(folder: Path, table: Path, held_out: Path, target: str) -> list[Target]:
-    rows = pl.read_csv(held_out, infer_schema_length=None, null_values="NA").drop(target)
-    drawn = rows[np.random.default_rng(0).integers(rows.height, size=FILE_ROWS)]
-    drawn.write_csv(folder / "many.csv")
-    drawn.head(4000).write_csv(folder / "some.csv")
-
-    def question(contender: Contender) -> formats.Question:
-        """A server's answers are held against what the same contender gives from a file."""
-        run(contender.score(folder / "some.csv", folder / "answers.csv"))
-        expected = pl.read_csv(folder / "answers.csv", columns=[0], infer_schema_length=None)
-        return formats.Question("real", None, drawn.head(4000), expected)
-
-    imported = [serving(each, question(each), 1, 64) for each in pipelines(folder, table, held_out, target)]
-    trials = []
-    for contender in contenders(folder, table, target):
-        asked = partial(serving, contender, question(contender))
-        scoring = Scoring(f"pandas, {contender.label}", contender.score(folder / "many.csv", folder / "answers.csv"))
-        trials.append([asked(1, 64), asked(1, 1), asked(1000, 4), scoring])
-    single, lone, named, file = zip(*trials, strict=True)
-    recorded = replace(single[0], launch=recording(single[0].launch))
+def targets(subject: Subject) -> list[Target]:
+    ours = _ours(subject, lambda: subject.trained)
+    imported = _ours(subject, lambda: subject.imported)
+    catboost = _theirs(
+        subject, "mosec, CatBoost", partial(subject.peer, "learners", "catboost_peer.py", "columns.json")
+    )
+    pipeline = _theirs(
+        subject, "mosec, the pipeline", partial(subject.peer, "pipeline", "pipeline_peer.py", "pipeline.onnx")
+    )
+    scorers = Scoring("rowcast", ours.score, subject.file), Scoring("pandas, CatBoost", catboost.score, subject.file)
+    rows: list[tuple[str, str, str, Trial, Trial, float, float]] = [
+        ("single", "single rows, 64 connections", "rows/s", ours.serving(1, 64), catboost.serving(1, 64), 1.5, 3),
+        ("lone", "lone request, p50", "ms", ours.serving(1, 1), catboost.serving(1, 1), 0.6, 0.33),
+        ("json", "1,000 named JSON rows", "rows/s", ours.serving(1000, 4), catboost.serving(1000, 4), 1, 2),
+        ("file", "rowcast predict, a million CSV rows", "rows/s", *scorers, 1, 2),
+        ("imported", "an imported pipeline", "rows/s", imported.serving(1, 64), pipeline.serving(1, 64), 2, 5),
+    ]
     return [
-        Target("single", "Single rows, 64 connections", "rows/s", single[0], single[1], 1.5, 3),
-        Target("record", "Single rows, with a record", "rows/s", recorded, single[0], 0.7, 0.85),
-        Target("lone", "Lone request, p50", "ms", lone[0], lone[1], 0.6, 0.33),
-        Target("json", "1,000 named JSON rows", "rows/s", named[0], named[1], 1, 2),
-        Target("file", "rowcast predict, a million CSV rows", "rows/s", file[0], file[1], 1, 2),
-        Target("imported", "An imported pipeline, single rows", "rows/s", imported[0], imported[1], 2, 5),
+        Target(f"real-{name}", f"{subject.table.stem}: {work}", unit, own, theirs, must, aim)
+        for name, work, unit, own, theirs, must, aim in rows
     ]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.real", description=__doc__)
-    parser.add_argument("table", type=Path, help="a CSV file whose headings are Python names")
-    parser.add_argument("target", help="its column of numbers to predict")
-    parser.add_argument("--seconds", type=int, default=5, help="length of each load (default: 5)")
-    parser.add_argument("--rounds", type=int, default=3, help="turns for each contender (default: 3)")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        # The rows that are sent are not those that were learnt, so some have categories that neither has seen.
-        train, test = split(options.table, Path(folder), last_fifth=False)
-        outcomes = measure(targets(Path(folder), train, test, options.target), options.seconds, options.rounds)
-    print(scoreboard.table(outcomes))
-    return 0 if all(outcome.holds for outcome in outcomes) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def subjects(folder: Path | None) -> list[Subject]:
+    """The tables that the folder's tables.json lists, other than those of classes; or else a made-up one."""
+    if folder is None:
+        CACHE.mkdir(exist_ok=True)
+        tables.bookings(4000).write_csv(CACHE / "bookings.csv")
+        return [Subject(CACHE / "bookings.csv", tables.BOOKINGS_TARGET)]
+    listed = json.loads((folder / "tables.json").read_text("utf-8"))
+    return [
+        Subject(folder / f"{name}.csv", table["target"])
+        for name, table in listed.items()
+        if table.get("task", "regression") == "regression"
+    ]

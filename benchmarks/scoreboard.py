@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from matplotlib.figure import Figure
 
@@ -104,9 +104,10 @@ def _cells(outcome: Outcome) -> list[str]:
 
 
 def _figure(rounds: list[Figures] | BenchmarkError, unit: str) -> str:
-    """The median, and half the range of the rounds so that a noisy run shows."""
+    """The median, and half the range of the middle half of the turns, so that a noisy run shows."""
     if isinstance(rounds, BenchmarkError):
         return "-"
     values = [figures[unit] for figures in rounds]
-    spread = f" ±{(max(values) - min(values)) / 2 / median(values):.0%}" if len(values) > 1 else ""
+    lower, middle, upper = quantiles(values, method="inclusive")
+    spread = f" ±{(upper - lower) / 2 / middle:.0%}"
     return markdown.number(median(values)) + spread

@@ -8,11 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks import CACHE, ROOT, tables
+from benchmarks import CACHE, ROOT
 from benchmarks.processes import Command, run
-from rowcast.models.manifest import Strategy
-from rowcast.models.model import Model
-from rowcast.models.store.store import Store
 
 ROWCAST = Path(sys.executable).with_name("rowcast")
 STRATEGIES = {"house-price": ("linear", "nn"), "iris-species": ("nn", "rule"), "iris-price": ("hybrid", "rule", "nn")}
@@ -21,31 +18,19 @@ STRATEGIES = {"house-price": ("linear", "nn"), "iris-species": ("nn", "rule"), "
 @cache
 def baseline() -> Path:
     """The 13-feature linear model alone: what the peers serve."""
-    return _trained("baseline", ["house-price", "--baseline"])
-
-
-@cache
-def without_intervals() -> Path:
-    """The baseline, published again with its interval taken out."""
-    model = Store(baseline()).load("house-price")
-    store = Store(Path(f"{baseline()}-without-intervals"))
-    bare = model.manifest.model_copy(update={"strategies": {"linear": Strategy(kind="linear")}})
-    if not store.names():
-        store.publish(Model(model.name, 0, bare, model.parts), "")
-    return store.root
+    return published("baseline", ["train", "house-price", "--baseline"])
 
 
 @cache
 def built_in() -> Path:
-    return _trained("built-in", [])
+    return published("built-in", ["train"])
 
 
-@cache
-def wide() -> Path:
+def made_up(name: str, table: pl.DataFrame, target: str) -> Path:
     CACHE.mkdir(exist_ok=True)
-    data = CACHE / "wide.csv"
-    tables.wide(2000, seed=1).write_csv(data)
-    return _trained("wide", ["wide", "--data", data, "--target", tables.WIDE_TARGET])
+    data = CACHE / f"{name}-to-learn.csv"
+    table.write_csv(data)
+    return published(name, ["train", name, "--data", data, "--target", target])
 
 
 def serve_command(store: Path) -> Command:
@@ -66,10 +51,13 @@ def predictions(store: Path, model: str, strategy: str, rows: pl.DataFrame) -> p
         return pl.read_csv(output, infer_schema_length=None)
 
 
-def _trained(name: str, arguments: Command) -> Path:
-    # `rowcast train` notices a changed recipe or table, but not changed code, so the folder's name does.
+def published(name: str, words: Command) -> Path:
+    """The store that this command of rowcast's makes. It is made again once the code has changed."""
     store = CACHE / "stores" / f"{name}-{_code_digest()}"
-    run([ROWCAST, "train", *arguments, "--promote", "--store", store])
+    if not store.exists():
+        draft = store.with_suffix(".draft")
+        run([ROWCAST, *words, "--promote", "--store", draft])
+        draft.rename(store)
     return store
 
 

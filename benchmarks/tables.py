@@ -10,6 +10,7 @@ from benchmarks import ROOT
 DATA = ROOT / "training" / "data"
 WIDE_TARGET = "spend"
 BOOKINGS_TARGET = "rate"
+SPECIES_TARGET = "species"
 _WISHES = ("late arrival", "quiet room please", "needs a cot", "sea view if possible", "suite with a balcony")
 
 
@@ -56,7 +57,7 @@ def bookings(rows: int, seed: int = 0) -> pl.DataFrame:
     notes = [f"{_WISHES[index]}, guest {number}" for index, number in zip(wish, random.permutation(rows), strict=True)]
     return pl.DataFrame(
         {
-            "arrival": (np.datetime64("2023-01-01") + day).astype(str),
+            "arrival": (np.datetime64("2023-01-01") + day.astype("timedelta64[D]")).astype(str),
             "note": notes,
             "nights": nights,
             "lead": pl.Series(np.where(random.random(rows) < 0.05, np.nan, lead), nan_to_null=True),
@@ -68,10 +69,18 @@ def bookings(rows: int, seed: int = 0) -> pl.DataFrame:
     )
 
 
+def species(rows: int, seed: int = 0) -> pl.DataFrame:
+    """A user's table with 30 classes, each round its own point among ten numbers."""
+    centres = np.random.default_rng(0).normal(size=(30, 10))
+    random = np.random.default_rng(seed)
+    classes = random.integers(len(centres), size=rows)
+    numbers = random.normal(centres[classes], 0.8).round(3)
+    columns = {f"measure_{index}": column for index, column in enumerate(numbers.T)}
+    return pl.DataFrame(columns | {SPECIES_TARGET: "species_" + pl.Series(classes).cast(pl.String)})
+
+
 def inputs(model: str, rows: int) -> pl.DataFrame:
-    """Exactly the features of a model's default recipe, in their order."""
-    if model == "wide":
-        return wide(rows).drop(WIDE_TARGET)
+    """Exactly the features of a built-in's default recipe, in their order."""
     return houses(rows).drop("b") if model == "house-price" else irises(rows)
 
 

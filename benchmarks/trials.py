@@ -1,39 +1,42 @@
-"""One contender doing one piece of work, once. Each trial is a fresh process, alone on the machine."""
+"""One contender doing one piece of work. It is made ready once, and then takes turns with the others."""
 
+import signal
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-import polars as pl
-
-from benchmarks import CACHE, formats, load, stores, tables
-from benchmarks.calls import Call
+from benchmarks import load, stores
+from benchmarks.calls import Call, verify
 from benchmarks.contenders import Launch
 from benchmarks.errors import WrongAnswerError
 from benchmarks.processes import LOAD_CORE, SERVER_CORE, Command, pinned, timed
 from benchmarks.servers import running
 
-Figures = dict[str, float]  # by unit
-FILE_ROWS = 2_000_000
+Figures = dict[str, float]  # By unit.
+Turn = Callable[[float], Figures]  # It takes the seconds that a load may last.
 
 
 class Trial(Protocol):
     @property
     def label(self) -> str: ...
 
-    def run(self, seconds: int) -> Figures: ...
+    @property
+    def is_long(self) -> bool:
+        """Whether a turn takes far longer than a load does, so that it gets fewer."""
+
+    def ready(self) -> AbstractContextManager[Turn]: ...
 
 
 @dataclass(frozen=True)
 class Workload:
-    format: formats.Format
+    """`rows` is the number in each call."""
+
+    calls: Callable[[], list[Call]]
     rows: int = 1
     connections: int = 64
-    model: str = "house-price"
-    strategy: str | None = None  # None is the baseline, asked with no query string as a peer would be
 
 
 @dataclass(frozen=True)
@@ -41,82 +44,90 @@ class Serving:
     label: str
     launch: Callable[[], Launch]
     workload: Workload
+    works_afterwards: bool = False  # It is stopped between its turns, so that such work falls into its own.
+    is_long = False
 
-    def run(self, seconds: int) -> Figures:
-        workload = self.workload
-        return serve_and_load(self.launch(), _calls(workload), workload.rows, workload.connections, seconds)
+    @contextmanager
+    def ready(self) -> Iterator[Turn]:
+        launch = self.launch()
+        calls = self.workload.calls()
+        with running(launch.command, calls[0], env=launch.env, core=SERVER_CORE) as server:
 
+            def turn(seconds: float) -> Figures:
+                server.process.send_signal(signal.SIGCONT)
+                result = load.drive(server.port, calls, connections=self.workload.connections, seconds=seconds)
+                # This call waits for those that wrk has left behind, which would otherwise slow the next contender.
+                verify(server.port, calls[:1])
+                if self.works_afterwards:
+                    server.process.send_signal(signal.SIGSTOP)
+                if result.failures or not result.rate:
+                    # Refusals are quick, so they would improve the latency and hide a fault.
+                    raise WrongAnswerError(f"statuses {result.statuses}, {result.socket_errors} socket errors")
+                return {"rows/s": result.rate * self.workload.rows, "ms": result.p50_ms, "MB PSS": server.pss_mb()}
 
-def serve_and_load(launch: Launch, calls: list[Call], rows: int, connections: int, seconds: int) -> Figures:
-    """`rows` is the number in each call."""
-    with running(launch.command, calls[0], env=launch.env, core=SERVER_CORE) as server:
-        result = load.measure(server.port, calls, connections=connections, seconds=seconds)
-        if result.failures or not result.rate:
-            # Refusals are quick, so they would improve the latency and hide a fault.
-            raise WrongAnswerError(f"statuses {result.statuses}, {result.socket_errors} socket errors")
-        return {"rows/s": result.rate * rows, "ms": result.p50_ms, "MB PSS": server.pss_mb(), "MB RSS": server.rss_mb()}
+            # Checking the numbers during the load would measure the checker.
+            load.warm_up(server.port, calls)
+            try:
+                yield turn
+            finally:
+                server.process.send_signal(signal.SIGCONT)
+            load.warm_up(server.port, calls)
 
 
 @dataclass(frozen=True)
 class Starting:
     label: str
     launch: Callable[[], Launch]
+    workload: Workload
+    is_long = False
 
-    def run(self, seconds: int) -> Figures:
+    @contextmanager
+    def ready(self) -> Iterator[Turn]:
         launch = self.launch()
-        first = _calls(Workload(formats.json_array))[0]
-        with running(launch.command, first, env=launch.env, core=SERVER_CORE) as server:
-            return {"s": server.start_seconds}
+        first = self.workload.calls()[0]
+
+        def turn(seconds: float) -> Figures:
+            with running(launch.command, first, env=launch.env, core=SERVER_CORE) as server:
+                return {"s": server.start_seconds}
+
+        yield turn
+
+
+@dataclass(frozen=True)
+class File:
+    """`check` takes the file of answers, and raises WrongAnswerError."""
+
+    path: Path
+    rows: int
+    check: Callable[[Path], None]
 
 
 @dataclass(frozen=True)
 class Scoring:
     label: str
-    command: Callable[[Path, Path], Command]
+    command: Callable[[Path, Path], Command]  # It takes the file to read and the file to write.
+    file: Callable[[], File]
+    is_long = True
 
-    def run(self, seconds: int) -> Figures:
-        source, expected = _file()
+    @contextmanager
+    def ready(self) -> Iterator[Turn]:
+        file = self.file()
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "predictions.csv")
-            took = timed(pinned(self.command(source, output), SERVER_CORE))
-            actual = pl.read_csv(output, schema_overrides=expected.schema)
-        if actual.height != FILE_ROWS or actual.columns != expected.columns:
-            raise WrongAnswerError(f"wrote {actual.height} rows of {actual.columns}")
-        formats.compare(actual.tail(expected.height), expected.select("price", "out_of_range"))
-        return {"rows/s": FILE_ROWS / took}
+            command = pinned(self.command(file.path, output), SERVER_CORE)
+            yield lambda seconds: {"rows/s": file.rows / timed(command)}
+            file.check(output)
 
 
 @dataclass(frozen=True)
 class Training:
     label: str
+    is_long = True
 
-    def run(self, seconds: int) -> Figures:
-        with tempfile.TemporaryDirectory() as store:
-            return {"s": timed(pinned([stores.ROWCAST, "train", "--store", store], SERVER_CORE, LOAD_CORE))}
+    @contextmanager
+    def ready(self) -> Iterator[Turn]:
+        def turn(seconds: float) -> Figures:
+            with tempfile.TemporaryDirectory() as store:
+                return {"s": timed(pinned([stores.ROWCAST, "train", "--store", store], SERVER_CORE, LOAD_CORE))}
 
-
-def rowcast_scorer(source: Path, output: Path) -> Command:
-    return stores.predict_command(stores.baseline(), "house-price", "linear", source, output)
-
-
-@cache
-def _calls(workload: Workload) -> list[Call]:
-    count = 128 if workload.rows == 1 else 4
-    if workload.strategy is None:
-        rows = tables.houses(count * workload.rows)
-        expected = stores.predictions(stores.baseline(), workload.model, "linear", rows).select("price")
-    else:
-        rows = tables.inputs(workload.model, count * workload.rows)
-        expected = stores.predictions(stores.built_in(), workload.model, workload.strategy, rows)
-    question = formats.Question(workload.model, workload.strategy, rows, expected)
-    return [workload.format(question.part(index * workload.rows, workload.rows)) for index in range(count)]
-
-
-@cache
-def _file() -> tuple[Path, pl.DataFrame]:
-    """The file to score, and the answers to its last rows."""
-    rows = tables.houses(FILE_ROWS)
-    path = CACHE / "houses.csv"
-    expected = stores.predictions(stores.baseline(), "house-price", "linear", rows.tail(10_000))
-    rows.write_csv(path)
-    return path, expected
+        yield turn

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rowcast.models.arrays import Floats, Integers, Mask
+from rowcast.models.arrays import FEW_ROWS, Floats, Integers, Mask
 
 _FIXED_FIELDS = (
     "probabilities",
@@ -37,7 +37,10 @@ class Coded:
     def tolist(self) -> list[Any]:
         if len(self.values) == 1:
             return [self.values[0]] * len(self.codes)
-        return list(map(self.values.__getitem__, self.codes.tolist()))
+        if len(self.codes) <= FEW_ROWS:
+            return list(map(self.values.__getitem__, self.codes.tolist()))
+        values: list[Any] = np.fromiter(self.values, object, len(self.values)).take(self.codes).tolist()
+        return values
 
 
 @dataclass(slots=True)

@@ -15,8 +15,10 @@ class HalfWidth:
     def __init__(self, interval: Interval, features: Sequence[Feature]) -> None:
         self._knots = np.array(interval.knots)
         self._widths = np.array(interval.half_widths)
-        self._gaps = np.diff(self._knots)[:, None]
-        self._slopes = np.diff(self._widths) / self._gaps[:, 0]
+        slopes = np.diff(self._widths) / np.diff(self._knots)
+        self._bends = np.diff(slopes, prepend=0)  # How much the slope changes at each knot but the last.
+        self._distances = self._knots[:-1] - self._knots[0]
+        self._offset = self._widths[0] - self._bends @ self._distances
 
         self._if_blank = np.array(interval.if_blank)
         self._per_unit_beyond = np.array(interval.per_unit_beyond)
@@ -36,8 +38,9 @@ class HalfWidth:
             widths: Floats = np.interp(value, self._knots, self._widths)
         else:
             # np.interp searches the knots for each row, which is slow. A sum of ramps gives the same line.
-            ramps = np.clip(value - self._knots[:-1, None], 0, self._gaps)
-            widths = np.maximum(self._slopes @ ramps + self._widths[0], 0)
+            distance = np.minimum(value, self._knots[-1]) - self._knots[0]
+            ramps = np.maximum(distance, self._distances[:, None])
+            widths = np.maximum(self._bends @ ramps + self._offset, 0)
         return widths
 
     def doubt(self, x: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -130,6 +131,12 @@ def stack_texts(requests: list[Rows], width: int) -> Texts | None:
     for rows in requests:
         cells += rows.texts.ravel().tolist() if isinstance(rows.texts, np.ndarray) else rows.texts or ()
     return np.fromiter(cells, object, len(cells)).reshape(-1, width)
+
+
+def kept_in_batch(requests: list[Rows]) -> Iterator[tuple[str, list[object]]]:
+    """Each kept column's cells. The requests share one plan, so all keep the same columns."""
+    for name in requests[0].kept or ():
+        yield name, list(chain.from_iterable(rows.kept[name] for rows in requests if rows.kept))
 
 
 def shares(answer: Answer, requests: list[Rows]) -> Iterator[tuple[Rows, FlatAnswer]]:

@@ -5,6 +5,9 @@ import io
 import re
 import struct
 from collections.abc import Iterator
+from operator import itemgetter
+
+import msgspec
 
 from rowcast.app.formats.base import Places, Rows
 from rowcast.app.formats.intake import Intake
@@ -19,6 +22,7 @@ from rowcast.models.tables.text import read_text
 _NUMBER_FIELD = re.compile(rb'[,;\t|][ "]?-?[0-9][0-9.]{0,30}(?:[",;\t|]|$)')
 _SHORT_BYTES = 16 * 1024
 _MAX_HEADERS = 16
+_ENTRIES = list[float]
 
 
 class CsvReader:
@@ -69,7 +73,14 @@ class _KnownHeader:
         model = intake.model
         positions = find_columns(table.header, model.matcher)
         placed = list(zip(model.features, positions, strict=True))
-        self._parsers = [(feature.type.parse_text, position) for feature, position in placed]
+        self._features_of = itemgetter(*positions)
+        types = [feature.type for feature in model.features]
+        self._parsers = [each.parse_text for each in types]
+        self._not_plain = [
+            (index, each.parse_text)
+            for index, each in enumerate(types)
+            if not (each.is_quantity and each.takes_numbers_as_sent)
+        ]
         self._numbers = [position for feature, position in placed if feature.type.is_quantity]
         self._with_words = [positions[index] for index in model.with_words]
         self._as_sent = [positions[index] for index in intake.as_sent]
@@ -93,7 +104,7 @@ class _KnownHeader:
                 return None  # It may be the header again.
             if has_quotes and any("," in cells[position] for position in self._numbers):
                 return None
-            packed.append(self._pack(*[parse(cells[position]) for parse, position in self._parsers]))
+            packed.append(self._pack(*self._entries(cells)))
         return Rows(
             b"".join(packed),
             len(rows),
@@ -103,6 +114,17 @@ class _KnownHeader:
             places=Places("line", range(2, 2 + len(rows))),
         )
 
+    def _entries(self, cells: list[str]) -> list[float]:
+        """Numbers that are written as in JSON are left to msgspec, which reads them many times faster."""
+        texts = self._features_of(cells)
+        values: list[str | float] = list(texts)
+        for index, parse in self._not_plain:
+            values[index] = parse(texts[index])
+        try:
+            return msgspec.convert(values, _ENTRIES, strict=False)
+        except msgspec.ValidationError:
+            return [parse(text) for parse, text in zip(self._parsers, texts, strict=True)]
+
 
 def _plain_rows(content: bytes) -> list[list[str]] | None:
     """The cells of each line, if the content is UTF-8 in which each line is one row."""
@@ -110,6 +132,8 @@ def _plain_rows(content: bytes) -> list[list[str]] | None:
         return None
     try:
         lines = [line.decode() for line in content.splitlines()]
+        if b'"' not in content and b" " not in content:
+            return [line.split(",") for line in lines]
         rows = list(csv.reader(lines, skipinitialspace=True, strict=True))
     except UnicodeDecodeError, csv.Error:
         return None

@@ -126,10 +126,12 @@ def _all_positions(table: Table) -> dict[str, int]:
 
 def _text_bytes(frame: pl.DataFrame) -> int:
     """A dictionary can repeat one long text in every row, so its size is known only once it has been read."""
-    total = 0
+    lengths = []
     for index, dtype in enumerate(frame.dtypes):
         if type(dtype) in CODED_TYPES:
-            total += int(frame.to_series(index).cat.len_bytes().cast(pl.Int64).sum())
+            lengths.append(pl.nth(index).cat.len_bytes())
         elif type(dtype) is pl.String:
-            total += int(frame.to_series(index).str.len_bytes().cast(pl.Int64).sum())
-    return total
+            lengths.append(pl.nth(index).str.len_bytes())
+    if not lengths:
+        return 0
+    return int(frame.select(pl.sum_horizontal(each.cast(pl.Int64).sum() for each in lengths)).item())

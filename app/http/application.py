@@ -30,7 +30,7 @@ class _App(FastAPI):
         """Adds the request's id, CORS and the access log. As middleware, they would close the fast lane."""
         gateway: Gateway = self.state.gateway
         headers = dict(scope.get("headers", ()))
-        own_id = scope["request_id"] = id_for(headers, gateway.is_recording)
+        own_id = scope["request_id"] = id_for(headers.get(REQUEST_ID), gateway.is_recording)
         request_id.set(own_id.decode())
         if self.root_path and scope.get("path") == self.root_path:
             scope["path"] += "/"

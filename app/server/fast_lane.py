@@ -5,10 +5,8 @@ Everything else, and anything that would be refused unread, goes to uvicorn unto
 """
 
 import asyncio
-from functools import lru_cache
 from time import monotonic
 from typing import Any
-from urllib.parse import unquote
 
 from fastapi import FastAPI
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
@@ -16,16 +14,15 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from rowcast.app.engine.job import Job
 from rowcast.app.engine.plan import Plan
 from rowcast.app.formats.base import Output
-from rowcast.app.http.access_log import Address, request_line
-from rowcast.app.http.gateway import plan_key
+from rowcast.app.http.access_log import AccessLog, Address
 from rowcast.app.http.replies import CLOSE, reply_headers
 from rowcast.app.http.request_ids import REQUEST_ID, id_for
 from rowcast.app.server.connection import RESPONSE, Connection, response_head
+from rowcast.app.server.heads import Head, KnownHeads, logged_line, plain_head
 from rowcast.models.errors import RowcastError
 
-_MAX_BODY_BYTES = 2 * 2**20
+_SHORT_BYTES = 4096
 _WITH_ID = b"%s" + REQUEST_ID + b": %s\r\n"
-_NOT_PLAIN = frozenset({b"transfer-encoding", b"expect", b"upgrade", b"content-encoding"})
 
 
 class _Turn:
@@ -48,13 +45,34 @@ class FastLane(Connection):
         self._scheduler = self._gateway.service.scheduler
         self._access_log = self._gateway.access_log
         self._turn: Any = _Turn()
-        self._origin: bytes | None = None
-        self._to_log: tuple[Address | None, str] = (None, "")  # The caller and the request line.
+        self._known_heads: KnownHeads = self.app_state.setdefault("known_heads", KnownHeads())
+        self._is_between_requests = True
+        self._parsed: Head | None = None  # The last request's, if the lane took it.
         self._job: Job | None = None  # It is held from `admit` until its reply has left the write buffer.
         self._receiving: Job | None = None  # The same job, while its body is arriving.
         self._refusal: Output | None = None  # The reply to a body that found no room halfway.
         self._head = b""  # The last reply's head, which the next one usually shares.
         self._head_made_of: object = None
+
+    def data_received(self, data: bytes | memoryview) -> None:
+        """Callers send the same heads again and again. A known one that comes with just its body skips the parser."""
+        if not self._is_between_requests or self._refused or len(data) > _SHORT_BYTES:
+            super().data_received(data)
+            return
+        head_bytes, _, body = bytes(data).partition(b"\r\n\r\n")
+        head, own_id = self._known_heads.find(head_bytes)
+        if head and head.body_size == len(body) and (job := self._admit(head, own_id)):
+            if self.timeout_keep_alive_task:
+                self._unset_keepalive_if_required()
+            self._receiving = job
+            self.on_body(body)
+            self.on_message_complete()
+            return
+
+        self._parsed = None
+        super().data_received(data)
+        if self._parsed and self._parsed.body_size == len(body) and self._is_between_requests:
+            self._known_heads.add(head_bytes, self._parsed)
 
     def on_message_begin(self) -> None:
         """uvicorn's own also builds the ASGI scope. That is put off until a request is known to need one."""
@@ -62,9 +80,14 @@ class FastLane(Connection):
         self.headers = []
         self.expect_100_continue = False
         self._head_bytes = 0
+        self._is_between_requests = False
 
     def on_headers_complete(self) -> None:
-        if not (self._is_open and self._admit()):
+        head = plain_head(self.parser, self.url, self.headers) if self._is_open else None
+        if head and self._is_authorized(head):
+            self._receiving = self._admit(head, head.headers.get(REQUEST_ID))
+        self._parsed = head if self._receiving else None
+        if self._receiving is None:
             self._leave_to_uvicorn()
 
     def on_body(self, body: bytes) -> None:
@@ -86,6 +109,7 @@ class FastLane(Connection):
         refusal = self._refusal
         self._receiving = None
         self._refusal = None
+        self._is_between_requests = True
         if job is None:
             super().on_message_complete()
         elif refusal:
@@ -120,41 +144,40 @@ class FastLane(Connection):
         self.expect_100_continue = expect_100_continue
         super().on_headers_complete()
 
-    def _admit(self) -> bool:
-        """Opens a job for the request, if the lane can take it."""
-        gateway = self._gateway
-        parser = self.parser
-        headers = dict(self.headers)
-        plan = self._plans.get(plan_key(self.url, headers))
-        if plan is None or gateway.traced or parser.get_method() != b"POST" or not _NOT_PLAIN.isdisjoint(headers):
+    def _is_authorized(self, head: Head) -> bool:
+        try:
+            self._gateway.authorize(head.headers)
+        except RowcastError:
             return False
-        if b"host" not in headers or len(headers) < len(self.headers):
-            return False  # uvicorn refuses a request with no Host, or with two.
+        return True
+
+    def _admit(self, head: Head, own_id: bytes | None) -> Job | None:
+        """Opens a job for the request, if the lane can take it now."""
+        gateway = self._gateway
+        plan = self._plans.get(head.plan_key)
+        if plan is None or gateway.traced:
+            return None
         # While an earlier answer is unfinished or unsent, uvicorn must keep the answers in order.
         cycle = self.cycle
         if (cycle is not None and not cycle.response_complete) or self.flow.write_paused:
-            return False
+            return None
         try:
-            size = int(headers.get(b"content-length", 0))
-            if size > _MAX_BODY_BYTES:
-                return False
-            gateway.authorize(headers)
-            job = gateway.admit(plan, headers, size, self._reply, id_for(headers, gateway.is_recording))
-        except RowcastError, ValueError:
-            return False
+            job = gateway.admit(plan, head.headers, head.body_size, self._reply, id_for(own_id, gateway.is_recording))
+        except RowcastError:
+            return None
 
-        self._job = self._receiving = job
+        self._job = job
+        self._request = head
         self.cycle = turn = self._turn
         turn.response_complete = False
-        turn.keep_alive = parser.should_keep_alive() and job.started < self.deadline
-        # HTTP/1.0 can ask for keep-alive by these headers, but uvicorn never grants it.
-        if (b"connection" in headers or b"proxy-connection" in headers) and parser.get_http_version() == "1.0":
-            turn.keep_alive = False
-        self._origin = headers.get(b"origin")
-        if self._access_log:
-            caller = self._forwarded(headers[b"x-forwarded-for"]) if b"x-forwarded-for" in headers else self.client
-            self._to_log = (caller, _request_line(self.url, parser.get_http_version()))
-        return True
+        turn.keep_alive = head.keep_alive and job.started < self.deadline
+        return job
+
+    def _log(self, access_log: AccessLog, job: Job, output: Output) -> None:
+        request = self._request
+        forwarded_for = request.headers.get(b"x-forwarded-for")
+        caller = self._forwarded(forwarded_for) if forwarded_for else self.client
+        access_log.add(caller, logged_line(request.url, request.http_version), output.status, job.request_id)
 
     def _forwarded(self, forwarded_for: bytes) -> Address | None:
         """The caller, as uvicorn's middleware gives it to the app: only a trusted proxy may name another."""
@@ -178,7 +201,7 @@ class FastLane(Connection):
                 output.skipped_rows,
                 plan.meters,  # It stands for the version and strategy, without keeping the model in memory.
                 turn.keep_alive,
-                self._origin,
+                self._request.headers.get(b"origin"),
                 self.server_state.default_headers,
             )
             if made_of != self._head_made_of:
@@ -190,7 +213,7 @@ class FastLane(Connection):
                 head = _WITH_ID % (head, job.request_id)
             transport.write(RESPONSE % (head, len(content), content))
             if self._access_log:
-                self._access_log.add(*self._to_log, output.status, job.request_id)
+                self._log(self._access_log, job, output)
             if not turn.keep_alive:
                 transport.close()
         if not self.flow.write_paused:
@@ -201,7 +224,7 @@ class FastLane(Connection):
     def _new_head(self, plan: Plan, output: Output) -> bytes:
         headers = [*self.server_state.default_headers, *reply_headers(output, plan)]
         if cors := self._gateway.cors:
-            headers += cors.reply_headers(self._origin)
+            headers += cors.reply_headers(self._request.headers.get(b"origin"))
         if not self._turn.keep_alive and CLOSE not in headers:
             headers.append(CLOSE)
         return response_head(output.status, headers)
@@ -218,12 +241,6 @@ class FastLane(Connection):
             self._receiving = None
             self._turn.keep_alive = False
             self._scheduler.refuse(job, job.stalled())
-
-
-@lru_cache(maxsize=1024)
-def _request_line(url: bytes, http_version: str) -> str:
-    path, _, _ = url.partition(b"?")
-    return request_line("POST", unquote(path), http_version)
 
 
 def _is_bare(served: object, app: FastAPI) -> bool:

@@ -1,7 +1,6 @@
 """Columns of numbers."""
 
 import math
-import re
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +22,6 @@ from rowcast.models.columns.spellings import (
 
 if TYPE_CHECKING:
     from rowcast.models.columns.column import Column
-
-_SHORT_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,20})?").fullmatch  # It is never too large.
 
 
 class Number(ColumnType):
@@ -49,7 +46,6 @@ class Number(ColumnType):
         self._gaps = {*gaps, *np.array(gaps).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE).astype(np.float32).tolist()}
         self._unit_key = unit_key(column.unit)
         self.takes_numbers_as_sent = not (gaps or column.percent)
-        self._takes_plain_text = self.takes_numbers_as_sent and "." in self.marks.decimal
 
         seen = column.seen
         largest = max(abs(seen.low), abs(seen.high)) if seen else INVALID
@@ -67,8 +63,6 @@ class Number(ColumnType):
         return super().parse(value)
 
     def parse_text(self, text: str) -> float:
-        if self._takes_plain_text and _SHORT_NUMBER(text):
-            return float(text)
         return self.read(text, self.marks)
 
     def read(self, text: str, marks: Marks) -> float:

@@ -40,7 +40,6 @@ class Session:
         threads = os.environ.get("OMP_NUM_THREADS", "")
         options.intra_op_num_threads = int(threads) if threads.isdecimal() else len(os.sched_getaffinity(0))
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.enable_cpu_mem_arena = False  # An arena would keep the memory of the largest batch for good.
         options.log_severity_level = _FATAL_ONLY  # Its messages may quote callers' values.
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

@@ -8,6 +8,7 @@ from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context
 from rowcast.models.predictors.scorer import Scorer
 
+_CELLS_PER_BLOCK_ROW = 256
 _COST_PER_LEAF = 60  # A lookup takes as long as this many multiply-adds of a matrix product.
 
 
@@ -31,8 +32,9 @@ class Trees(Scorer):
         self._questions = put(arrays["questions"].ravel())
         self._shape = arrays["questions"].shape
         self._first_leaf = put(leaves * np.arange(trees)[:, None])
-        self._leaves = [put(arrays["leaves"][:, :, index].astype(np.float64).ravel()) for index in range(sums)]
-        self._ones = put(np.ones((1, trees)))  # A product sums many short rows sooner than `sum` does.
+        self._leaves = put(arrays["leaves"].astype(np.float64).reshape(trees * leaves, sums))
+        self._cells_at_once = _CELLS_PER_BLOCK_ROW * context.device.block_rows
+        self._ones = put(np.ones(trees))  # A product sums many short rows sooner than `sum` does.
         self._mixing = put(arrays["mixing"])
         self._intercept = put(arrays["intercept"][:, None])
         self.cost = _COST_PER_LEAF * trees * (sums + 1)
@@ -50,5 +52,16 @@ class Trees(Scorer):
             index += bit
         leaf = xp.astype(index, xp.int64)
         leaf += self._first_leaf
-        sums = xp.concat([self._ones @ leaves.take(leaf) for leaves in self._leaves])
-        return self._mixing @ sums + self._intercept
+        return self._mixing @ self._sums(leaf).T + self._intercept
+
+    def _sums(self, leaf: Array) -> Array:
+        """From (trees, rows) to (rows, sums). Trees are taken so many at a time that their leaves stay in the cache."""
+        trees, rows = leaf.shape
+        sums = self._leaves.shape[1]
+        step = max(1, self._cells_at_once // max(1, rows * sums))
+        total: Array = 0
+        for start in range(0, trees, step):
+            some = leaf[start : start + step]
+            values = self._xp.take(self._leaves, some.reshape(-1), axis=0)
+            total += self._ones[: some.shape[0]] @ values.reshape(some.shape[0], rows * sums)
+        return total.reshape(rows, sums)

@@ -1,11 +1,13 @@
 """Writes frames as files that appear whole or not at all, and whose text stays text in a spreadsheet."""
 
+import csv
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -13,36 +15,64 @@ from rowcast.models.columns.names import beside
 from rowcast.models.columns.spellings import NUMBER
 from rowcast.models.errors import RefusedError
 from rowcast.models.tables.cells import unnamed
+from rowcast.models.tables.table import CODED_TYPES
 from rowcast.models.tables.xlsx_writing import write_xlsx
 
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
-_FORMULA = r"^[=+\-@\t\r]"
+_FEW_CELLS = 1000  # Up to here, a loop takes less time than the calls of polars would.
+_MAY_CHANGE = r"^(?:[=+\-@\t\r]|$)"
 
 
 def write_csv(frame: pl.DataFrame, stream: BinaryIO, header: bool = True, separator: str = ",") -> None:
-    names = [f"'{name}" if name.startswith(_FORMULA_SIGNS) else name for name in frame.columns]
-    # A name that has gained an apostrophe may now be the same as another.
-    columns = beside(zip(names, map(_defused, frame), strict=True), taken=())
+    columns = _with_defused_names(zip(frame.columns, map(_defused_cells, frame.get_columns()), strict=True))
     pl.DataFrame(columns).write_csv(stream, include_header=header, separator=separator)
 
 
-def _defused(cells: pl.Series) -> pl.Series:
+def csv_lines(columns: Mapping[str, list[Any]]) -> list[str]:
+    """The header and each row, from columns of floats or of texts. For a few rows it is far quicker than polars."""
+    defused = _with_defused_names(
+        (name, cells if cells and type(cells[0]) is float else list(map(_defused, cells)))
+        for name, cells in columns.items()
+    )
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\n")
+    writer.writerow(defused)
+    writer.writerows(zip(*defused.values(), strict=True))
+    return lines
+
+
+def _with_defused_names[Cells](columns: Iterable[tuple[str, Cells]]) -> dict[str, Cells]:
+    renamed = ((f"'{name}" if name.startswith(_FORMULA_SIGNS) else name, cells) for name, cells in columns)
+    return beside(renamed, taken=())  # A name that has gained an apostrophe may now be the same as another.
+
+
+def _defused(text: str | None) -> str | None:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not text:
+        return None  # polars would write an empty text as a pair of quotes.
+    if not text.startswith(_FORMULA_SIGNS):
+        return text
+    is_number = NUMBER.fullmatch(text.replace(",", ".", 1))
+    is_only_signs = not text.strip("+-")  # Such as the classes + and -, which compute nothing.
+    return text if is_number or is_only_signs else f"'{text}"
+
+
+def _defused_cells(cells: pl.Series) -> pl.Series:
+    if type(cells.dtype) in CODED_TYPES:
+        cells = cells.cast(pl.String)
+    if type(cells.dtype) is not pl.String:
         return cells
-    cells = unnamed(cells).cast(pl.String)
+    if len(cells) <= _FEW_CELLS:
+        return pl.Series(list(map(_defused, cells.to_list())), dtype=pl.String)
+    cells = unnamed(cells)
     # Most columns need no search: they are empty, or start with letters, which sort after all the risky signs.
     if not cells.max():
         return cells.clear(len(cells))
     if str(cells.min()) >= "A":
         return cells
-    risky = cells.str.contains(_FORMULA)
-    if risky.any():
-        is_number = cells.str.replace(",", ".", literal=True).str.contains(f"^(?:{NUMBER.pattern})$")
-        is_only_signs = cells.str.contains("^[+-]+$")  # Such as the classes + and -, which compute nothing.
-        needs_apostrophe = (risky & ~is_number & ~is_only_signs).fill_null(False)
-        cells = ("'" + cells).zip_with(needs_apostrophe, cells)
-    return cells.set(cells == "", None)  # polars would write an empty text as a pair of quotes.
+    texts = cells.filter(cells.str.contains(_MAY_CHANGE)).unique().to_list()
+    changes = {text: defused for text in texts if (defused := _defused(text)) != text}
+    return cells.replace(changes) if changes else cells
 
 
 def _write_json(scan: pl.LazyFrame, path: Path) -> None:

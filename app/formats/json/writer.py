@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from rowcast.app.formats.base import BLOCK_ROWS, Output, Rows
+from rowcast.app.formats.base import BLOCK_ROWS, Output, Rows, kept_in_batch
 from rowcast.models.answer import Answer, Coded, Explanation, Keyed
 from rowcast.models.columns.names import beside
 from rowcast.models.model import Model
@@ -30,7 +30,7 @@ class JsonWriter:
         names = tuple(answer)
         columns = [column.tolist() if isinstance(column, _FLAT) else _objects(column) for column in answer.values()]
         if requests[0].kept:
-            inputs = beside(_kept_columns(requests), names)
+            inputs = beside(kept_in_batch(requests), names)
             names = (*inputs, *names)
             columns = [*inputs.values(), *columns]
 
@@ -45,13 +45,6 @@ class JsonWriter:
             else:
                 outputs.append(Output(_many(opening, predictions, rows.count), skipped_rows=rows.skipped))
         return outputs
-
-
-def _kept_columns(requests: list[Rows]) -> Iterator[tuple[str, list[object]]]:
-    """The kept cells of a whole batch. Its requests share one plan, so all keep the same columns."""
-    all_kept = [rows.kept or {} for rows in requests]
-    for name in all_kept[0]:
-        yield name, list(chain.from_iterable(kept[name] for kept in all_kept))
 
 
 @lru_cache(maxsize=256)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from rowcast.app.formats.base import Rows, too_many_rows
 from rowcast.app.formats.tensor.request import Input, options, parse_request
-from rowcast.app.formats.tensor.values import Values, read_values
+from rowcast.app.formats.tensor.values import Values, read_floats, read_values
 from rowcast.models.arrays import Floats
 from rowcast.models.columns.column import Feature
 from rowcast.models.errors import InvalidInputError
@@ -22,6 +23,7 @@ class TensorReader:
         self._max_rows = max_rows
         self._as_sent = as_sent
         self._needed_as_sent = {*model.with_words, *as_sent}
+        self._takes_floats = not as_sent and all(feature.type.takes_numbers_as_sent for feature in model.features)
 
     def read(self, body: bytes, json_length: int | None = None) -> Rows:
         """`json_length` is where the JSON ends, if binary tensors follow it."""
@@ -36,35 +38,29 @@ class TensorReader:
         if count * len(features) > len(body):
             raise InvalidInputError("The inputs' shapes declare more values than the body holds.")
 
-        x = np.empty((count, len(features)))
-        values_as_sent = np.full(x.shape, None) if self._needed_as_sent else None
-        for index, tensor in enumerate(request.inputs):
-            raw = None
-            if tensor.parameters and tensor.parameters.binary_data_size is not None:
-                start = position
-                position += tensor.parameters.binary_data_size
-                if position > len(body):
-                    raise tensor.error("has a binary_data_size that runs past the end of the body")
-                raw = view[start:position]
-            if columns := layout.get(index):
-                entries = x[:, columns].reshape(-1, copy=False)
-                pieces: Iterable[Values] = read_values(tensor, raw)
-                if values_as_sent is not None and self._needed_as_sent.intersection(range(len(features))[columns]):
-                    pieces = list(pieces)
-                    sent = [
-                        value for piece in pieces for value in (piece if isinstance(piece, list) else piece.tolist())
-                    ]
-                    values_as_sent[:, columns] = np.array(sent, object).reshape(x[:, columns].shape)
-                _fill(entries, pieces, features[columns])
-        if position != len(body):
-            raise InvalidInputError("The body has bytes that no input's binary_data_size accounts for.")
-        request.inputs = []  # They refer to the body, which can now be freed.
+        raws = _binary_parts(request.inputs, view[position:])
+        inputs = request.inputs
+        request.inputs = []  # They refer to the body, which can then be freed.
         chosen = options(request.parameters)
-        if values_as_sent is None:
+
+        if self._takes_floats and len(inputs) == 1 and (floats := read_floats(inputs[0], raws[0])) is not None:
+            # This is the order that the model wants, so one copy serves for both the type and the order.
+            x = np.array(floats.reshape(count, len(features)), np.float64, order="F")
             return Rows(x, count, options=chosen, request=request)
-        texts = values_as_sent[:, self._model.with_words]
-        sent = values_as_sent[:, self._as_sent].ravel().tolist()
-        return Rows(x, count, options=chosen, request=request, texts=texts, sent=sent)
+
+        x = np.empty((count, len(features)))
+        as_sent = np.full(x.shape if self._needed_as_sent else 0, None)
+        for index, columns in sorted(layout.items()):
+            pieces: Iterable[Values] = read_values(inputs[index], raws[index])
+            if self._needed_as_sent.intersection(range(len(features))[columns]):
+                pieces = list(pieces)
+                values = chain.from_iterable(piece if isinstance(piece, list) else piece.tolist() for piece in pieces)
+                as_sent[:, columns] = np.array(list(values), object).reshape(x[:, columns].shape)
+            _fill(x[:, columns].reshape(-1, copy=False), pieces, features[columns])
+        if not self._needed_as_sent:
+            return Rows(x, count, options=chosen, request=request)
+        sent = as_sent[:, self._as_sent].ravel().tolist()
+        return Rows(x, count, options=chosen, request=request, texts=as_sent[:, self._model.with_words], sent=sent)
 
     def _layout(self, inputs: list[Input]) -> tuple[int, Layout]:
         """The number of rows, and where the features are: in one matrix, or each in a tensor of its name."""
@@ -87,6 +83,20 @@ class TensorReader:
                 raise tensor.error(f"must have the shape [{count}] or [{count}, 1], as the first feature")
             layout[position] = slice(column, column + 1)
         return count, layout
+
+
+def _binary_parts(inputs: list[Input], rest: memoryview) -> list[memoryview | None]:
+    """For each input, its share of what follows the JSON, if it has one."""
+    parts: list[memoryview | None] = []
+    for tensor in inputs:
+        size = tensor.parameters.binary_data_size if tensor.parameters else None
+        if size is not None and size > len(rest):
+            raise tensor.error("has a binary_data_size that runs past the end of the body")
+        parts.append(None if size is None else rest[:size])
+        rest = rest[size or 0 :]
+    if len(rest):
+        raise InvalidInputError("The body has bytes that no input's binary_data_size accounts for.")
+    return parts
 
 
 def _fill(entries: Floats, pieces: Iterable[Values], features: tuple[Feature, ...]) -> None:

@@ -15,6 +15,7 @@ from rowcast.app.formats.json.slices import slices
 from rowcast.app.formats.tensor.request import FlatInput, Input
 
 _AT_ONCE = 100_000  # Values of a binary tensor.
+_PACKED_FLOAT = np.dtype([("marker", "u1"), ("value", ">f8")])
 _PACKED_AS = {float: "d", int: "q"}
 
 Values = NDArray[Any] | list[Any]  # Some of a tensor's values in row-major order. They are an array if all are numbers.
@@ -50,6 +51,19 @@ def _json_decoder(value: Any) -> Callable[[bytes], list[Any]]:
 _JSON_DECODERS = {datatype.in_json: _json_decoder(datatype.in_json) for datatype in _DATATYPES.values()}
 
 
+def read_floats(tensor: Input, raw: memoryview | None) -> NDArray[Any] | None:
+    """All the values in the tensor's shape, if they are floats that need no parsing and are as many as it says."""
+    size = math.prod(tensor.shape)
+    if raw is None:
+        if isinstance(tensor, FlatInput) and len(tensor.data) == size:
+            return _as_array(tensor.data).reshape(tensor.shape)
+    elif tensor.datatype in ("FP32", "FP64"):
+        dtype = np.dtype(_DATATYPES[tensor.datatype].in_binary)
+        if len(raw) == size * dtype.itemsize:
+            return np.frombuffer(raw, dtype).reshape(tensor.shape)
+    return None
+
+
 def read_values(tensor: Input, raw: memoryview | None) -> Iterator[Values]:
     """From the tensor's `raw` bytes if it has any, or else from its `data`."""
     if tensor.datatype not in _DATATYPES:
@@ -59,6 +73,12 @@ def read_values(tensor: Input, raw: memoryview | None) -> Iterator[Values]:
     if tensor.datatype == "BYTES":
         return _from_binary_texts(tensor, raw)
     return _from_binary_numbers(tensor, raw)
+
+
+def _as_array(numbers: list[float]) -> NDArray[Any]:
+    """MessagePack ends in a marker and 8 bytes for each float. It is three times as quick as `struct`."""
+    packed = msgspec.msgpack.encode(numbers)
+    return np.frombuffer(packed, _PACKED_FLOAT, offset=len(packed) - _PACKED_FLOAT.itemsize * len(numbers))["value"]
 
 
 def _from_json(tensor: Input) -> Iterator[Values]:

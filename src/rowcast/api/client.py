@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Self, Unpack, overload
 from urllib.parse import quote
 
@@ -136,14 +137,14 @@ class _Call:
         Reading it in parts would not do: what `1.234` means can depend on the rest of a file.
         """
         version = {"version": self._query["version"]}
-        features = self._connection.call(f"/models/{self._name}", version, self._read_features)
-        matcher = Matcher(features)
+        described = self._connection.call(f"/models/{self._name}", version, _read_description)
+        self._query["version"], matcher, checks = described
 
         def predict(block: Block) -> pl.DataFrame:
             frame = _features_of(block, matcher)
             return pl.concat(self._in_parts(frame.height, lambda start, stop: self._send_frame(frame[start:stop])))
 
-        return predict_table(table, matcher, Checks(features), predict, keep, options)
+        return predict_table(table, matcher, checks, predict, keep, options)
 
     def _send_frame(self, frame: pl.DataFrame) -> pl.DataFrame:
         body = io.BytesIO()
@@ -155,11 +156,6 @@ class _Call:
         document = msgspec.json.decode(answer)
         self._query["version"] = document["version"]
         return from_json(document)
-
-    def _read_features(self, description: bytes) -> list[Feature]:
-        document = msgspec.json.decode(description)
-        self._query["version"] = document["version"]
-        return [_as_feature(feature) for feature in document["features"]]
 
     def _in_parts[Part](self, count: int, send: Callable[[int, int], Part]) -> list[Part]:
         """The answers to `count` rows, in at least one part. Parts are halved until the server takes them."""
@@ -176,6 +172,14 @@ class _Call:
             else:
                 start = stop
         return parts
+
+
+@lru_cache(maxsize=16)
+def _read_description(description: bytes) -> tuple[int, Matcher, Checks]:
+    """A version's number, and what finds and checks its features."""
+    document = msgspec.json.decode(description)
+    features = [_as_feature(feature) for feature in document["features"]]
+    return document["version"], Matcher(features), Checks(features)
 
 
 def _as_feature(described: dict[str, Any]) -> Feature:

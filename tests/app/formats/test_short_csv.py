@@ -12,7 +12,7 @@ from tests.app.formats.bodies import CSV, JSON, plan_for
 HEADER = b"Id,Area,2nd floor,District,Age"
 PLAIN = [b"1", b"70.5", b"yes", b"Nord", b"20"]
 ODD = ["", " ", "NA", "1.234", '"1,234"', '"1,5"', " 7 ", "+5", "1e2", "1e99", "$5", "Süd", '"a\nb"', '"', "=x", "age"]
-ODD += ["a,b", "a\rb", "\0", "no", "-0", "007", "\ufeff1", "1;2", "\x0b"]
+ODD += ["a,b", "a\rb", "\0", "no", "nan", "inf", "-0", "007", "\ufeff1", "1;2", "\x0b"]
 
 changes = st.dictionaries(st.integers(0, 4), st.sampled_from([*map(str.encode, ODD), b"S\xfcd"]), max_size=2)
 lines = changes.map(lambda change: b",".join(change.get(index, cell) for index, cell in enumerate(PLAIN)))

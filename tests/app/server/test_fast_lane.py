@@ -234,3 +234,16 @@ def test_a_request_needs_one_host(lane, ordinary, hosts):
     for server in (lane, ordinary):
         assert ask(server, post(**KEY)).status == 200
         assert ask(server, post(**KEY).replace(b"host: here\r\n", hosts)).status == 400
+
+
+def test_a_known_head_gives_each_request_its_own_id_and_body(lane):
+    with Wire(lane) as wire:
+        for number in range(1, 6):
+            answer = wire.send(post(flowers(1, sepal_length=number), x_request_id=f"n{number}", **KEY)).read()
+            assert answer.headers["x-request-id"] == f"n{number}"
+            assert json.loads(answer.body)["predictions"][0]["price"] % 1 == pytest.approx(0.2)
+        # As the body of another request, the same bytes are no request.
+        inner = post(flowers(1, sepal_length=1), x_request_id="n1", **KEY)
+        wire.send(head(content_length=len(inner), **KEY))
+        lane.http.get("/health")
+        assert wire.send(inner).read().status == 422
