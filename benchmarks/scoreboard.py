@@ -31,6 +31,10 @@ class Target:
         return [self.ours, self.theirs] if self.theirs else [self.ours]
 
     @property
+    def is_against_itself(self) -> bool:
+        return self.theirs is not None and self.theirs.label.startswith("our")
+
+    @property
     def higher_is_better(self) -> bool:
         return self.unit.endswith("/s")
 

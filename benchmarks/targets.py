@@ -13,6 +13,7 @@ from benchmarks.scoreboard import Outcome, Target
 from benchmarks.trials import Figures, Trial
 
 _LONG_ROUNDS = 3
+_SHORT_TURN = 0.4
 
 
 def measure(targets: Sequence[Target], seconds: float, rounds: int) -> list[Outcome]:
@@ -21,6 +22,10 @@ def measure(targets: Sequence[Target], seconds: float, rounds: int) -> list[Outc
     samples: dict[Trial, list[Figures]] = {trial: [] for trial in trials}
     if trials[0].is_long:
         rounds = min(rounds, _LONG_ROUNDS)
+    elif targets[0].is_against_itself:
+        # The differences are small here, and what a short turn loses at its start is lost on both sides alike.
+        seconds *= _SHORT_TURN
+        rounds = round(rounds / _SHORT_TURN)
     try:
         with ExitStack() as stack:
             turns = [(trial, stack.enter_context(trial.ready())) for trial in trials]
@@ -37,12 +42,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.targets", description=__doc__)
     parser.add_argument("--tables", type=Path, metavar="DIR", help="CSV files, and a tables.json with their targets")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="the names that are shown as it runs")
-    parser.add_argument("--seconds", type=float, default=0.4, help="length of each turn under load (default: 0.4)")
-    parser.add_argument("--rounds", type=int, default=21, help="turns for each contender (default: 21)")
+    parser.add_argument("--seconds", type=int, default=1, help="length of each turn under load (default: 1)")
+    parser.add_argument("--rounds", type=int, default=11, help="turns for each contender (default: 11)")
     parser.add_argument("--chart", type=Path, default=CACHE / "targets.png", metavar="PATH")
     options = parser.parse_args()
-    if options.seconds < 0.2 or options.rounds < 1:
-        parser.error("--seconds must be at least 0.2, and --rounds at least 1")
+    if min(options.seconds, options.rounds) < 1:
+        parser.error("--seconds and --rounds must be at least 1")
 
     targets = [target for subject in real.subjects(options.tables) for target in real.targets(subject)]
     targets += [*linear.options(), *linear.against_peers(), *linear.other_strategies()]

@@ -58,6 +58,7 @@ class Model:
 
         self.features = manifest.features
         self.names = tuple(feature.name for feature in self.features)
+        self.takes_numbers_as_sent = all(feature.type.takes_numbers_as_sent for feature in self.features)
         self.matcher = Matcher(self.features)
         self.checks = Checks(self.features)
         self._seen = Checks(self.features, [seen_bounds(feature) for feature in self.features])

@@ -211,7 +211,10 @@ class FastLane(Connection):
             head = self._head
             if job.request_id:
                 head = _WITH_ID % (head, job.request_id)
-            transport.write(RESPONSE % (head, len(content), content))
+            if len(content) <= _SHORT_BYTES:
+                transport.write(RESPONSE % (head, len(content), content))
+            else:
+                transport.writelines([RESPONSE % (head, len(content), b""), content])
             if self._access_log:
                 self._log(self._access_log, job, output)
             if not turn.keep_alive:

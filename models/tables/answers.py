@@ -52,5 +52,7 @@ def _kept(name: str, cells: pl.Series) -> pl.Series:
 def _as_series(name: str, column: Floats | Coded) -> pl.Series:
     if isinstance(column, Coded):
         texts = pl.Series(name, column.values, pl.String)
+        if len(texts) == 1:
+            return texts.new_from_index(0, len(column.codes))
         return texts[pl.Series(column.codes.astype(np.uint32))]
     return pl.Series(name, column)

@@ -23,7 +23,7 @@ class TensorReader:
         self._max_rows = max_rows
         self._as_sent = as_sent
         self._needed_as_sent = {*model.with_words, *as_sent}
-        self._takes_floats = not as_sent and all(feature.type.takes_numbers_as_sent for feature in model.features)
+        self._takes_floats = model.takes_numbers_as_sent and not as_sent
 
     def read(self, body: bytes, json_length: int | None = None) -> Rows:
         """`json_length` is where the JSON ends, if binary tensors follow it."""
