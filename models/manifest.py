@@ -3,13 +3,13 @@
 from typing import Any
 
 from rowcast.models.columns.column import Feature, Target
-from rowcast.models.record import Record
+from rowcast.models.frozen import Frozen
 
 NAME_PATTERN = r"[a-z0-9][a-z0-9-]{0,62}"
 USUAL_THRESHOLD = 0.5
 
 
-class Interval(Record):
+class Interval(Frozen):
     """Half the width of the 90% interval at each knot, between which it is interpolated, and what widens it.
 
     Attributes:
@@ -23,21 +23,21 @@ class Interval(Record):
     per_unit_beyond: tuple[float, ...] = ()
 
 
-class Strategy(Record):
+class Strategy(Frozen):
     kind: str
     scores: dict[str, float] = {}  # noqa: RUF012 - pydantic copies defaults
     margins: dict[str, float] = {}  # noqa: RUF012 - half the width of each score's 95% confidence interval
     interval: Interval | None = None
 
 
-class Histogram(Record):
+class Histogram(Frozen):
     """Rows by the bins that `drift.bins.by_size` makes of the cuts. Without cuts, they are by class."""
 
     cuts: tuple[float, ...] = ()
     counts: tuple[int, ...]
 
 
-class Reference(Record):
+class Reference(Frozen):
     """What later rows are compared with, to find drift. Each part counts one column alone, so none holds a row.
 
     Attributes:
@@ -53,7 +53,7 @@ class Reference(Record):
     independence: float = 1
 
 
-class Manifest(Record):
+class Manifest(Frozen):
     description: str = ""
     features: tuple[Feature, ...]
     target: Target

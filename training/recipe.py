@@ -13,8 +13,8 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from rowcast.models.columns.column import Column, Target
 from rowcast.models.columns.names import fold, snake_case
 from rowcast.models.errors import RecipeError
+from rowcast.models.frozen import Frozen
 from rowcast.models.manifest import NAME_PATTERN, USUAL_THRESHOLD
-from rowcast.models.record import Record
 from rowcast.models.tables.reading import FileOptions
 from rowcast.training.fitters import AnyFitter
 
@@ -22,7 +22,7 @@ RECIPES = Path(__file__).with_name("recipes")
 BUILT_INS = tuple(sorted(path.stem for path in RECIPES.glob("*.toml")))
 
 
-class Data(Record):
+class Data(Frozen):
     """All that is true of one table only. Training on another file replaces it."""
 
     file: str = ""  # Relative to the recipe's own file, as are `more` and `outcomes`.
@@ -47,7 +47,7 @@ class Data(Record):
         return FileOptions(self.encoding, self.sheet, self.decimal)
 
 
-class Recipe(Record):
+class Recipe(Frozen):
     name: str
     description: str = ""
     intended_use: str = ""

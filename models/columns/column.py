@@ -12,7 +12,7 @@ from rowcast.models.columns.category import Category
 from rowcast.models.columns.date import Date
 from rowcast.models.columns.number import Number
 from rowcast.models.columns.text import Text
-from rowcast.models.record import Record
+from rowcast.models.frozen import Frozen
 
 # The kinds of column, by the names that recipes and manifests use.
 KINDS: dict[str, type[ColumnType]] = {
@@ -24,7 +24,7 @@ KINDS: dict[str, type[ColumnType]] = {
 }
 
 
-class Column(Record):
+class Column(Frozen):
     """What a recipe declares about a column. All that depends on its kind is in its `type`."""
 
     name: str
@@ -132,7 +132,7 @@ class Feature(Column):
         return self.type.value(self.typical)
 
 
-class ClassFormula(Record):
+class ClassFormula(Frozen):
     """A number as a weighted sum of features plus a base for each class."""
 
     terms: dict[str, float]

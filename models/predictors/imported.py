@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from rowcast.models.arrays import UNSEEN, Floats, Texts
 from rowcast.models.columns.text import as_text
 from rowcast.models.errors import InvalidInputError, Problem
+from rowcast.models.frozen import Frozen
 from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context, Outputs, Predictor
 from rowcast.models.predictors.onnx_session import INPUT_TYPES, OnnxError, Session
-from rowcast.models.record import Record
 
 KIND = "onnx"
 
 
-class Input(Record):
+class Input(Frozen):
     """One of the model's inputs. If it has no `features`, the model ignores it, and it is fed zeros."""
 
     name: str
@@ -28,7 +28,7 @@ class Input(Record):
     features: tuple[int, ...]
 
 
-class Wiring(Record):
+class Wiring(Frozen):
     """How rows go into the model, and how its outputs are read.
 
     Attributes:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from rowcast.models.arrays import Floats, Integers, Texts
 from rowcast.models.columns.column import Feature
 from rowcast.models.encoders.filler import Filler
+from rowcast.models.frozen import Frozen
 from rowcast.models.parts import Part
-from rowcast.models.record import Record
 from rowcast.training.encoders.inputs import FittedInputs, fit_inputs
 from rowcast.training.splits import Splitter
 
@@ -91,7 +91,7 @@ class Fitted:
     losses: Losses = field(default_factory=list)
 
 
-class Fitter(Record):
+class Fitter(Frozen):
     """A strategy's section of a recipe. Its `kind` names the predictor that runs what it fits."""
 
     kind: str

@@ -7,11 +7,11 @@ from pydantic import PositiveFloat, PositiveInt
 
 from rowcast.models.arrays import Floats
 from rowcast.models.errors import RecipeError
-from rowcast.models.record import Record
+from rowcast.models.frozen import Frozen
 from rowcast.training.fitters.base import Losses
 
 
-class Descent(Record):
+class Descent(Frozen):
     """Full-batch gradient descent from zeros, until a step lowers half the MSE by at most `tolerance`."""
 
     rate: PositiveFloat

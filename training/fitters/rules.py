@@ -6,13 +6,13 @@ import numpy as np
 
 from rowcast.models.arrays import Floats, Integers
 from rowcast.models.errors import RecipeError
+from rowcast.models.frozen import Frozen
 from rowcast.models.parts import Part
-from rowcast.models.record import Record
 from rowcast.training.encoders.scaler import spread
 from rowcast.training.fitters.base import Fitted, Fitter, Task
 
 
-class Rule(Record):
+class Rule(Frozen):
     when: str
     then: str
 
