@@ -13,7 +13,6 @@ from rowcast.models.columns.spellings import BLANK_MARKS, BLANK_WORDS, NUMBER, U
 if TYPE_CHECKING:
     from rowcast.models.columns.column import Column
 
-_LONGEST_DATE = 80
 _REMEMBERED = 2**14  # Some forty years of days.
 _NO_DATES = frozenset({"nat", "0000-00-00", "0000-00-00 00:00:00"})
 _FORM_NAMES = {"unix": "Unix seconds", "unix-ms": "Unix milliseconds", "spreadsheet": "a spreadsheet's day number"}
@@ -37,7 +36,7 @@ class Date(ColumnType):
     def parse_text(self, text: str) -> float:
         entry = self._remembered.get(text)
         if entry is None:
-            if len(text) > _LONGEST_DATE:
+            if len(text) > dates.LONGEST:
                 return INVALID
             if len(self._remembered) >= _REMEMBERED:
                 self._remembered.clear()

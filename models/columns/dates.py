@@ -7,6 +7,7 @@ DAY = 86_400
 DAY_FIRST = "%d/%m/%Y"
 MONTH_FIRST = "%m/%d/%Y"
 TIME_OF_DAY = "%H:%M"
+LONGEST = 80  # Longer text is no date.
 
 # The formats in which a moment is a number: the seconds in one of its units, and those of its zero.
 COUNTED = {"unix": (1, 0), "unix-ms": (0.001, 0), "spreadsheet": (DAY, -25_569 * DAY)}
@@ -18,12 +19,13 @@ LAST = (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds()
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 9)} | {"sept": 9}
 
+# `*+` never gives back what it has matched. With `*`, every way to share a run of spaces among the gaps would be tried.
 _TIME = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?\s*(?:(?P<half>[ap])\.?m\.?)?"
-    r"\s*(?:z|[a-z]{3,4})?\s*(?:[+-]\d\d(?::?\d\d)?)?"
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?\s*+(?:(?P<half>[ap])\.?m\.?)?"
+    r"\s*+(?:z|[a-z]{3,4})?\s*+(?:[+-]\d\d(?::?\d\d)?)?"
 )
 _PART = r"\d{1,4}(?!\d)|[a-z]{3,9}(?![a-z])"
-_JOINT = r"(?:st|nd|rd|th)?[-/., ]*"
+_JOINT = r"(?:st|nd|rd|th)?[-/., ]*+"
 _MOMENT = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?(?P<first>{_PART})(?P<joint>{_JOINT})(?P<middle>{_PART})"
     rf"(?:{_JOINT}(?P<last>{_PART}))?(?:(?:[t:, ]+|\sat\s){_TIME})?",
@@ -42,10 +44,12 @@ def moment_of(seconds: float) -> datetime:
 
 def read_date(text: str, form: str = "") -> float | None:
     """The moment that a text names. `form` is a format of strptime's, and says at least whether the day comes first."""
+    if len(text) > LONGEST:
+        return None
     try:
         if form == TIME_OF_DAY:
             time = _TIME_ALONE.fullmatch(text.lower())
-            return _seconds_into_day(time) if time else None
+            return _seconds_into_day(time) % DAY if time else None  # 24:00 is midnight.
         if form not in ("", DAY_FIRST, MONTH_FIRST, *COUNTED):
             return seconds_of(datetime.strptime(text, form))
     except ValueError:

@@ -5,6 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from rowcast.models.columns import faults
+from rowcast.models.columns.spellings import LONGEST_VALUE
 
 _CURRENCY_SIGNS = "$¢£¥\u20a0-\u20c0฿"  # A range of a regular expression, with € and ₹ in it.
 _CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|AED|SGD|HKD|KRW"
@@ -13,10 +14,10 @@ _CURRENCY = re.compile(rf"[A-Z]{{0,2}}[{_CURRENCY_SIGNS}]|{_CURRENCY_CODES}|(?:R
 _NUMERAL = re.compile(
     rf"""
     (?P<bound>[<>≤≥]=?)?
-    (?P<signs_1>[-+( ]*) (?P<currency>{_CURRENCY.pattern})? (?P<signs_2>[-+( ]*)
+    (?P<signs_1>[-+( ]*+) (?P<currency>{_CURRENCY.pattern})? (?P<signs_2>[-+( ]*+)
     (?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?) (?P<exponent>[eE][+-]?[0-9]{{1,4}})?
     (?:[.,/]-)?  # A price may end so, to show that it has no cents.
-    (?P<signs_3>[+) ]*) (?P<unit>(?:[^\W\d_]|[°%‰/"{_CURRENCY_SIGNS}])[^\d()+,;:-]{{0,15}}?[23]?)? (?P<signs_4>[-+) ]*)
+    (?P<signs_3>[+) ]*+) (?P<unit>(?:[^\W\d_]|[°%‰/"{_CURRENCY_SIGNS}])[^\d()+,;:-]{{0,15}}?[23]?)? (?P<signs_4>[-+) ]*)
     """,
     re.VERBOSE,
 )
@@ -78,6 +79,8 @@ class Numeral(NamedTuple):
 
 def split_numeral(text: str) -> Numeral | None:
     """The parts of a text that is one number, however it is dressed."""
+    if len(text) > LONGEST_VALUE:
+        return None
     if not text.isascii():
         text = text.translate(_TO_ASCII)
     match = _NUMERAL.fullmatch(" ".join(text.split()))

@@ -11,7 +11,7 @@ from rowcast.models.columns import faults
 from rowcast.models.columns.column import Column
 from rowcast.models.columns.number import Number
 from rowcast.models.columns.numerals import Marks, Numeral, split_numeral
-from rowcast.models.columns.spellings import BLANK_MARKS, BLANK_WORDS, LONGEST_VALUE
+from rowcast.models.columns.spellings import BLANK_MARKS, BLANK_WORDS
 from rowcast.models.tables.marks import MarkFinder
 from rowcast.models.tables.table import Table, holds_values
 
@@ -88,7 +88,7 @@ def _may_be_numbers(texts: pl.Series) -> bool:
 
 
 def _numeral(text: str) -> Numeral | None:
-    numeral = split_numeral(text) if len(text) <= LONGEST_VALUE else None
+    numeral = split_numeral(text)
     return numeral if numeral and numeral.decimal_marks() else None
 
 
