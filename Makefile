@@ -10,7 +10,7 @@ run: .venv/.runtime
 install: .venv/.dev .venv/.clients .venv/.exporters
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 check: install
 	$(BIN)/ruff check

@@ -1,15 +1,18 @@
+import contextlib
+import fcntl
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
 from hypothesis import settings
 
-from tests.processes import rowcast, serving
+import rowcast
+from tests.processes import serving
 from tests.samples import write_flats
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # An exporter may import ONNX Runtime before rowcast does.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # The tests fill the cores, and each further process would import torch.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -22,19 +25,20 @@ def flats(tmp_path_factory):
 @pytest.fixture(scope="session")
 def store(tmp_path_factory, flats):
     """Read-only. The built-ins live as version 1 with their baselines as version 2; `rent` and `grade` from `flats`."""
-    root = tmp_path_factory.mktemp("trained") / "store"
-    built_ins = [[], ["--baseline"]]
-    own = [
-        ["rent", "--data", flats, "--target", "Rent", "--drop", "Grade"],
-        ["grade", "--data", flats, "--target", "Grade", "--drop", "Rent"],
-    ]
-
-    def train(commands):
-        for words in commands:
-            rowcast("train", *words, "--store", root)
-
-    with ThreadPoolExecutor() as pool:  # Side by side, since a training's start and report use only one core.
-        list(pool.map(train, [built_ins, own]))
+    shared = tmp_path_factory.getbasetemp()
+    if os.getenv("PYTEST_XDIST_WORKER"):
+        shared = shared.parent
+    root = shared / "store"
+    trainings = {name: [{}, {"baseline": True}] for name in ("house-price", "iris-price", "iris-species")}
+    trainings["rent"] = [{"data": flats, "target": "Rent", "drop": "Grade"}]
+    trainings["grade"] = [{"data": flats, "target": "Grade", "drop": "Rent"}]
+    # The processes that run the tests share the work: each first takes what is free, and then waits for the rest.
+    for mode in (fcntl.LOCK_EX | fcntl.LOCK_NB, fcntl.LOCK_EX):
+        for name, versions in trainings.items():
+            with (shared / f"{name}.lock").open("w") as lock, contextlib.suppress(BlockingIOError):
+                fcntl.flock(lock, mode)
+                for options in [] if (root / name).exists() else versions:
+                    rowcast.train(name, store=root, **options)
     return root
 
 

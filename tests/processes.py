@@ -1,6 +1,7 @@
 """Runs rowcast as users do: as real processes, on real sockets."""
 
 import contextlib
+import io
 import os
 import re
 import signal
@@ -10,8 +11,11 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import httpx
+import pytest
 
 ROOT = Path(__file__).parent.parent
 ROWCAST = str(Path(sys.executable).with_name("rowcast"))
@@ -31,6 +35,30 @@ def rowcast(*args, ok=True, env=None, **options):
     )
     assert (done.returncode == 0) == ok and "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def in_this_process(*args, ok=True, answer="", cwd="."):
+    """As `rowcast`, without the seconds that a new process spends on imports."""
+    from rowcast.app.cli.main import main
+
+    streams = {"stdin": io.StringIO(answer), "stdout": _text_stream(), "stderr": _text_stream()}
+    with (
+        patch.multiple(sys, argv=["rowcast", *map(str, args)], **streams),
+        patch.dict(os.environ),
+        patch.object(signal, "signal"),
+        contextlib.chdir(cwd),
+        pytest.raises(SystemExit) as stopped,
+    ):
+        main()
+    code = stopped.value.code
+    out, err = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
+    err += code if isinstance(code, str) else ""
+    assert (not code) == ok, err
+    return SimpleNamespace(stdout=out, stderr=err)
+
+
+def _text_stream():
+    return io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
 
 
 def eventually(probe, seconds=60):

@@ -34,9 +34,9 @@ def place(tmp_path_factory):
     payments(0, 3000).write_csv(folder / "old.csv")
     NEW.write_csv(folder / "new.csv")
     command = ["train", "fraud", "--data", "old.csv", "--target", "status"]
-    done = processes.rowcast(*command, "--threshold", 0.3, cwd=folder)
+    done = processes.in_this_process(*command, "--threshold", 0.3, cwd=folder)
     (folder / "said").write_text(done.stdout + done.stderr)
-    processes.rowcast(*command, "--drop", "amount", cwd=folder)
+    processes.in_this_process(*command, "--drop", "amount", cwd=folder)
     return folder
 
 

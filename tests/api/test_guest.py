@@ -9,7 +9,7 @@ import nbformat
 import psutil
 from nbclient import NotebookClient
 
-from tests.processes import ROOT, ROWCAST, environment, eventually
+from tests.processes import ROWCAST, environment, eventually
 
 STATE = """
 import logging, os, signal, sys
@@ -58,19 +58,22 @@ assert state() == before and libraries() == settings
     python(script, tmp_path)
 
 
-def test_a_notebook_trains_on_its_own_thread_and_on_another(flats, tmp_path):
+def test_a_notebook_trains_on_its_own_thread_and_on_another(flats, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
+    recipe = 'name = "rent"\nfeatures = [{name = "area"}]\ntarget.name = "rent"\nstrategies.linear.kind = "linear"'
+    (tmp_path / "rent.toml").write_text(recipe)
     cells = [
         f"import pandas, rowcast\nflats = pandas.read_csv({str(flats)!r})",
-        "rowcast.train('iris-species', baseline=True, store='store')",
+        "model = rowcast.train('iris-species', baseline=True, store='store')\nmodel",
         "from concurrent.futures import ThreadPoolExecutor\n"
-        "model = ThreadPoolExecutor().submit(rowcast.train, 'rent', flats, target='Rent', store='store').result()\n"
+        "model = ThreadPoolExecutor().submit(rowcast.train, 'rent.toml', flats, store='store').result()\n"
         "len(model.predict(flats))",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [output.get("text") or output["data"]["text/plain"] for cell in notebook.cells for output in cell.outputs]
     assert shown[0].startswith("<rowcast.Model iris-species version 1: species by") and shown[1:] == ["120"]
-    assert "Read from a data frame" in (tmp_path / "store/rent/1/report.html").read_text("utf-8")
+    assert (tmp_path / "store/rent/live").exists()
 
 
 def test_ctrl_c_ends_a_training_and_its_workers_without_a_traceback(tmp_path):
@@ -106,6 +109,9 @@ assert_type(rowcast.Client("").predict("rent", [{"area": 1}], explain=True), lis
 assert_type(rowcast.evaluate("rent", "flats.csv").results[0].scores, dict[str, float])
 rowcast.lod("rent")  # type: ignore[attr-defined]
 """)
-    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", ROOT / ".mypy_cache/user", "use.py"]
+    # No signature of the API has a type from these, and reading them would take most of the time.
+    unread = "torch.*,matplotlib.*,onnx.*,fastapi.*,pydantic_settings.*,rowcast.training.*"
+    (tmp_path / "mypy.ini").write_text(f"[mypy]\nfollow_imports = silent\n[mypy-{unread}]\nfollow_imports = skip")
+    command = [sys.executable, "-m", "mypy", "--strict", "use.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

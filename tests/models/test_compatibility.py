@@ -89,6 +89,6 @@ def test_what_changes_the_meaning_of_a_call(old, new, changes):
 
 def test_the_command_refuses_a_version_trained_on_renamed_labels(workplace, own_store, flats):
     frame = pl.read_csv(flats).with_columns(pl.col("Grade").replace("=low", "low"), pl.col("District").str.head(1))
-    rowcast.train("grade", frame, store=own_store)
+    rowcast.train("grade", frame, target="Grade", drop="Rent", store=own_store)
     refusal = command("promote", "grade", 2, "--store", own_store, ok=False).stderr
     assert "lost the categories '=Mitte', 'Nord', 'Süd'" in refusal and "lost the classes '=low'" in refusal

@@ -106,6 +106,7 @@ def test_trees_that_disagree_with_catboost_are_not_published(monkeypatch):
 
 def test_the_same_seed_gives_the_same_version_on_any_number_of_cores(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
     recipe, dataset = problem(curved, classes=3, rows=200)
     one, other = (artifact.to_files(train(recipe, dataset, jobs=jobs).model, "") for jobs in (1, 2))
     del one["manifest.json"], other["manifest.json"]

@@ -22,11 +22,11 @@ from tests.samples import write_flats
     ],
 )
 def test_a_killed_training_leaves_no_process_and_no_file(tmp_path, victim, number, status, last_words):
-    env = environment() | {"TMPDIR": str(tmp_path), "JOBLIB_TEMP_FOLDER": str(tmp_path)}
+    env = environment() | {"TMPDIR": str(tmp_path), "JOBLIB_TEMP_FOLDER": str(tmp_path), "LOKY_MAX_CPU_COUNT": "2"}
     command = [ROWCAST, "train", "house-price"]
     with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as process:
         parent = psutil.Process(process.pid)
-        busy = eventually(lambda: [child for child in parent.children() if child.cpu_times().user > 1.5])
+        busy = eventually(lambda: [child for child in parent.children() if child.cpu_times().user > 0.5])
         family = parent.children()
         try:
             (parent if victim == "command" else busy[0]).send_signal(number)

@@ -8,8 +8,9 @@ from tests.programs import chromium
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """It ends with each module, since Playwright's event loop would be in the way of other tests' own."""
     with chromium() as running:
         yield running
 

@@ -107,6 +107,9 @@ def random_request(chance):
         [good] * 6 + [json.dumps(FLOWER).encode(), large, flowers(501), b"", good[:-1], flowers(2, sepal_width=-1)]
     )
     path = PRICE + chance.choice([""] * 4 + ["?strategy=rule", "?version=2", "?version=9", "?stratgy=nn", "/", "?"])
+    if chance.random() < 0.2:
+        path = chance.choice([f"{PRICE}?threshold=0.2", "/predict/two?threshold=0.2", f"{PRICE}?keep=petal_width"])
+        body = chance.choice([body, json.dumps(FLAT).encode()])
     extra = chance.choice(
         [{}] * 20
         + [{"connection": "close"}, {"version": "1.0"}, {"version": "1.0", "connection": "keep-alive"}]
@@ -114,9 +117,6 @@ def random_request(chance):
         + [{"authorization": "Bearer wrong"}, {"Authorization": "Bearer twice"}, {"method": "PUT"}]
         + [{"Content_Length": 3}, {"content_length": "0" * 5000 + str(len(body))}, {"content_encoding": "gzip"}]
     )
-    if chance.random() < 0.2:
-        path = chance.choice([f"{PRICE}?threshold=0.2", "/predict/two?threshold=0.2", f"{PRICE}?keep=petal_width"])
-        body = chance.choice([body, json.dumps(FLAT).encode()])
     for name, values in OPTIONAL_HEADERS.items():
         if chance.random() < 0.3:
             extra = extra | {name: chance.choice(values)}
@@ -139,7 +139,8 @@ def random_stream(chance):
     if chance.random() < 0.4:
         last = bytearray(rounds[-1][-1])
         at = chance.randrange(min(len(last), 200))
-        last[at : at + chance.randint(0, 2)] = chance.choice([b"", b"\r\n", b"\n", b" ", b":", b"\0", b"\xff", b"a"])
+        # No hex digit is put in: in a chunk's size, it would leave both servers waiting for more.
+        last[at : at + chance.randint(0, 2)] = chance.choice([b"", b"\r\n", b"\n", b" ", b":", b"\0", b"\xff", b"z"])
         rounds[-1][-1] = bytes(last)
     rounds[-1].append(b"\1" * 100)
     return rounds
