@@ -155,7 +155,8 @@ class FastLane(Connection):
         """Opens a job for the request, if the lane can take it now."""
         gateway = self._gateway
         plan = self._plans.get(head.plan_key)
-        if plan is None or gateway.traced:
+        # A request that is pipelined behind the connection's last gets no answer, so it must leave no record.
+        if plan is None or gateway.traced or self.transport.is_closing():
             return None
         # While an earlier answer is unfinished or unsent, uvicorn must keep the answers in order.
         cycle = self.cycle

@@ -215,6 +215,7 @@ def test_a_request_id_is_echoed_and_logged_as_text_and_only_a_recording_server_m
     with serving(store, access_log=True, log_format="json") as logging:
         for path in ("/models", "/predict/nothing"):
             assert logging.http.get(path, headers={"x-request-id": '"%s'}).headers["x-request-id"] == '"%s'
+        eventually(lambda: logging.log.count("request_id") == 2)  # A line is written after its answer is sent.
         lines = list(map(json.loads, logging.log.splitlines()))
     assert [line["request_id"] for line in lines if "request_id" in line] == ['"%s'] * 2
 
