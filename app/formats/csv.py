@@ -72,16 +72,11 @@ class _KnownHeader:
     def __init__(self, intake: Intake, table: Table) -> None:
         model = intake.model
         positions = find_columns(table.header, model.matcher)
-        placed = list(zip(model.features, positions, strict=True))
         self._features_of = itemgetter(*positions)
         types = [feature.type for feature in model.features]
         self._parsers = [each.parse_text for each in types]
-        self._not_plain = [
-            (index, each.parse_text)
-            for index, each in enumerate(types)
-            if not (each.is_quantity and each.takes_numbers_as_sent)
-        ]
-        self._numbers = [position for feature, position in placed if feature.type.is_quantity]
+        self._not_plain = [(index, each.parse_text) for index, each in enumerate(types) if not each.is_plain_number]
+        self._numbers = [position for each, position in zip(types, positions, strict=True) if each.is_quantity]
         self._with_words = [positions[index] for index in model.with_words]
         self._as_sent = [positions[index] for index in intake.as_sent]
         self._kept = kept_positions(intake.keep, table)

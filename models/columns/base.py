@@ -40,6 +40,11 @@ class ColumnType(ABC):
         self._gap_words = {marker.strip().lower() for marker in column.missing}
 
     @property
+    def is_plain_number(self) -> bool:
+        """Whether a library's parser of floats gives the entry for a value that is written as a bare number."""
+        return self.is_quantity and self.takes_numbers_as_sent
+
+    @property
     def known_texts(self) -> Mapping[Any, float]:
         """The entries of some texts, so that a reader in a hurry may look there before it calls `parse`."""
         return {}

@@ -86,4 +86,4 @@ def _getter(indices: Sequence[int]) -> Callable[[Any], Sequence[Any]]:
 def _is_plain_number(feature: Feature) -> bool:
     """Not if training saw anything else in it, which callers are then likely to send too."""
     is_often_text = feature.optional or feature.decimal or feature.thousands or (feature.unit and feature.fillable)
-    return feature.type.is_quantity and feature.type.takes_numbers_as_sent and not is_often_text
+    return feature.type.is_plain_number and not is_often_text
