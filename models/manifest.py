@@ -67,7 +67,6 @@ class Manifest(Frozen):
     created: str = ""
     rows: int = 0
     data_sha256: str = ""
-    recorded_until: str = ""  # If it learnt from a record, the time of the latest such row.
     reference: Reference | None = None
     recipe: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies defaults
 

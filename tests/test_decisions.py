@@ -161,12 +161,12 @@ def test_evaluate_agrees_with_scikit_learn_and_compares_the_versions(place, mode
     }
     assert document["results"][0]["scores"] == pytest.approx(expected, rel=1e-5)
     assert "Version 2 is worse than version 1" in done.stderr
-    assert "Warning" not in done.stderr
+    assert "these very rows" not in done.stderr
 
 
-def test_evaluate_warns_of_the_training_rows_however_they_are_saved(place):
-    notes = rowcast.evaluate("fraud", payments(0, 3000), version=1, store=place / "artifacts").notes
-    assert "version 1 was trained on these very rows" in notes[0]
+def test_evaluate_gives_no_verdict_on_the_training_rows_however_they_are_saved(place):
+    found = rowcast.evaluate("fraud", payments(0, 3000), store=place / "artifacts")
+    assert "Version 1 was trained on these very rows" in found.notes[0] and found.comparisons == []
 
 
 def test_versions_that_differ_by_chance_are_level_and_a_truly_better_one_is_better(workplace):

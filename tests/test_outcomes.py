@@ -122,7 +122,20 @@ def test_a_file_in_its_own_dress_and_the_record_train_as_their_rows_in_one_table
 
     assert rowcast.train("artifacts/rent/recipe-2.toml").version == 2  # It finds the same rows again.
     assert str(workplace) not in (workplace / "artifacts/rent/2/manifest.json").read_text()
-    assert "add --since 2024-05-01T12:00:00.000001+00:00" in evaluate("outcomes.csv").notes[1]
+
+
+def test_a_version_is_judged_only_on_recorded_rows_that_it_has_not_learnt_from(later):
+    rowcast.train("rent", "record", outcomes=later[::2], on="Id")
+    fair = rowcast.evaluate("rent", later[1::2])
+    assert [each.verdict for each in fair.comparisons] == ["better"]
+    for outcomes in (later, later[1::2]):
+        found = evaluate(outcomes)
+        assert (found.rows, found.results, found.comparisons) == (30, fair.results, fair.comparisons)
+    assert "Left out 30 rows that version 2 has learnt from." in evaluate(later).notes
+    assert evaluate(later, version=1).rows == 60
+
+    learnt = evaluate(later[:20:2])
+    assert learnt.comparisons == [] and "Version 2 was trained on these very rows" in learnt.notes[1]
 
 
 def test_neither_the_answer_nor_the_bookkeeping_is_learnt_from(later):

@@ -37,7 +37,7 @@ class Dataset:
     times: Floats | None = None
     possible_times: Floats | None = None
     groups: Integers | None = None
-    recorded_until: str = ""  # If some rows are from a record, the time of the latest.
+    recorded: Integers | None = None  # The fingerprints of the rows that came from a record, if any did.
 
     def splitter(self, seed: int) -> Splitter:
         return Splitter(seed, self.times, self.groups)

@@ -86,7 +86,6 @@ def train(
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             "rows": len(rows),
             "data_sha256": dataset.sha256(),
-            "recorded_until": dataset.recorded_until,
             "reference": summarise(dataset, outputs[default]),
             "recipe": stored_recipe.model_dump(mode="json"),
         }

@@ -1,11 +1,13 @@
 """Joins recorded rows with what really happened."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
+import numpy as np
 import polars as pl
 
+from rowcast.models.arrays import Integers
 from rowcast.models.columns.column import Column
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import fold
@@ -38,12 +40,15 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Joined:
-    """The record's inputs beside the outcomes' targets. The table's lines are those of the outcomes."""
+    """The record's inputs beside the outcomes' targets. The table's lines are those of the outcomes.
+
+    Attributes:
+        fingerprints: A number for each row, which tells it from the record's others and reveals none of its values.
+    """
 
     table: Table
     notes: list[Note]
-    earliest: datetime
-    latest: datetime
+    fingerprints: Integers
 
 
 def join(
@@ -95,7 +100,14 @@ def join(
     header = [*(cells.name for cells in inputs), *(table.header[position] for position in answers)]
     columns = [*map(unnamed, inputs), *(table.columns[position].gather(positions) for position in answers)]
     joined = replace(table, header=header, columns=columns, lines=table.lines[positions.to_numpy()])
-    return Joined(joined, notes, rows[TIME][0], rows[TIME][-1])
+    return Joined(joined, notes, _fingerprints(rows))
+
+
+def _fingerprints(rows: pl.DataFrame) -> Integers:
+    """Versions store them, so this must never change. polars' own hashes differ between its releases."""
+    names = pl.format("{} {} {}", pl.col(TIME).dt.epoch("us"), ROW, REQUEST_ID).cast(pl.Binary)
+    digests = [hashlib.blake2b(name, digest_size=8).digest() for name in rows.select(names).to_series()]
+    return np.frombuffer(b"".join(digests), "<i8")
 
 
 def _target_positions(table: Table, targets: Sequence[Column], outcomes: Outcomes) -> list[int]:

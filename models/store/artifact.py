@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from rowcast.models.arrays import Integers
 from rowcast.models.device import Device
 from rowcast.models.errors import DamagedVersionError, RowcastError
 from rowcast.models.manifest import Manifest
@@ -20,6 +21,7 @@ from rowcast.models.store import format_1
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 REPORT = "report.html"
+_LEARNT_RECORDS = "learnt-records.safetensors"
 
 # A part as the manifest lists it: its "kind", the files of its "arrays" and "data", and its own "parts".
 Listing = dict[str, Any]
@@ -34,9 +36,11 @@ class Index:
     checksums: dict[str, str]  # By file, for every file but the manifest.
 
 
-def to_files(model: Model, report: str) -> dict[str, bytes]:
+def to_files(model: Model, report: str, learnt_records: Integers | None = None) -> dict[str, bytes]:
     """The contents of a version's files, by name."""
     files = {REPORT: report.encode()}
+    if learnt_records is not None:
+        files[_LEARNT_RECORDS] = _tensors({"fingerprints": np.sort(learnt_records)})
     listings = {strategy: _add_part(files, strategy, part) for strategy, part in model.parts.items()}
     document = {
         "format_version": FORMAT_VERSION,
@@ -78,6 +82,13 @@ def read_file(folder: Path, name: str, index: Index) -> bytes:
     if _sha256(content) != index.checksums[name]:
         raise _damaged(folder / name, "is damaged (its checksum does not match)")
     return content
+
+
+def read_learnt_records(folder: Path) -> Integers:
+    index = read_index(folder)
+    if _LEARNT_RECORDS not in index.checksums:
+        return np.zeros(0, np.int64)
+    return safetensors.numpy.load(read_file(folder, _LEARNT_RECORDS, index))["fingerprints"]
 
 
 def read_model(folder: Path, name: str, version: int, gpu: Device | None = None) -> Model:

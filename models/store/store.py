@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rowcast.models.arrays import Integers
 from rowcast.models.columns.names import suggestion
 from rowcast.models.device import Device
 from rowcast.models.errors import DamagedVersionError, NotFoundError, RefusedError
@@ -110,7 +111,17 @@ class Store:
         folder = self.folder(name, version)
         return artifact.read_file(folder, artifact.REPORT, artifact.read_index(folder))
 
-    def publish(self, model: Model, report: str | Callable[[int], str], baseline: bool = False) -> int:
+    def learnt_records(self, name: str, version: int) -> Integers:
+        """The fingerprints of the recorded rows that the version has learnt from."""
+        return artifact.read_learnt_records(self.folder(name, version))
+
+    def publish(
+        self,
+        model: Model,
+        report: str | Callable[[int], str],
+        baseline: bool = False,
+        learnt_records: Integers | None = None,
+    ) -> int:
         """Adds a version, whole or not at all, and returns its number.
 
         A model's first version goes live. If that is a baseline, the first version that is none replaces it.
@@ -122,7 +133,7 @@ class Store:
             stored = self.versions(model.name)
             used = stored + self.removed(model.name)
             version = max(used, default=0) + 1
-            files = artifact.to_files(model, report(version) if callable(report) else report)
+            files = artifact.to_files(model, report(version) if callable(report) else report, learnt_records)
             scratch = home / _SCRATCH
             scratch.mkdir()
             for name, content in files.items():

@@ -1,16 +1,16 @@
 """Scores versions and strategies side by side on one labelled table, or on a record and its outcomes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
 from typing import Literal
 
 import numpy as np
 
 from rowcast.models.errors import InvalidInputError
 from rowcast.models.model import Model
-from rowcast.models.notes import Note
+from rowcast.models.notes import Note, counted
 from rowcast.models.predictors.base import Outputs
+from rowcast.models.recording.outcomes import Joined
 from rowcast.models.scores import Outcomes, predict_outputs
 from rowcast.models.store.store import Store
 from rowcast.models.tables.data_rows import data_rows
@@ -54,7 +54,8 @@ class Evaluation:
     Attributes:
         rows: The rows that were scored. Versions with different targets can differ in that, and then it is the most.
         results: One for each strategy of each version, oldest version first, and its default strategy first.
-        comparisons: Each version against the live one, or against the oldest if that is not among them.
+        comparisons: Each version against the live one, or against the oldest if that is not among them. A version that
+            has learnt from the rows is compared with none.
         notes: What a person should know about how the table was read, and its unseen and blank values.
         differences: For a record without outcomes, which gives no scores: how the versions' answers differ.
     """
@@ -93,28 +94,36 @@ def evaluate(
         features = [feature for model in models for feature in model.features]
         targets = [column for model in models for column in model.target.columns]
         joined = record.join(folder, features, targets, options)
-        table = joined.table
-        reading_notes = [*joined.notes, *_learnt_from(models, joined.earliest)]
+        table, reading_notes, flattered = _unlearnt_rows(store, models, joined)
     else:
         table = read_whole(source, expected_columns(models[0].features, models[0].target), options)
         keep_rows = keep_rows or any(model.manifest.recipe.get("keep_rows") for model in models)
         table, reading_notes = data_rows(table, keep_rows)
-    scored = _score(models, reference, live, table, source_name(source))
+        flattered = set()
+    scored = _score(models, reference, live, table, source_name(source), flattered)
     return replace(scored, notes=[*map(str, reading_notes), *scored.notes])
 
 
-def _learnt_from(models: Sequence[Model], earliest: datetime) -> Iterator[Note]:
+def _unlearnt_rows(store: Store, models: Sequence[Model], joined: Joined) -> tuple[Table, list[Note], set[int]]:
+    """The rows that no version has learnt from, and notes. If there are none: all rows, and the versions that have."""
+    is_learnt = np.zeros(len(joined.table), np.bool_)
+    learners = set()
     for model in models:
-        if until := model.manifest.recorded_until:
-            after = datetime.fromisoformat(until) + timedelta(microseconds=1)
-            if earliest < after:
-                yield Note(
-                    f"Warning: version {model.version} learnt from the record up to these rows, so its scores here "
-                    f"may be too good. To score only later ones, add --since {after.isoformat()}"
-                )
+        is_own = np.isin(joined.fingerprints, store.learnt_records(model.name, model.version))
+        if is_own.any():
+            is_learnt |= is_own
+            learners.add(model.version)
+    if not learners or is_learnt.all():
+        return joined.table, joined.notes, learners
+    versions = " or ".join(map(str, sorted(learners)))
+    note = Note(f"Left out {counted(int(is_learnt.sum()), 'row')} that version {versions} has learnt from.")
+    return joined.table.where(~is_learnt), [*joined.notes, note], set()
 
 
-def _score(models: Sequence[Model], against: Model, live: int, table: Table, table_name: str) -> Evaluation:
+def _score(
+    models: Sequence[Model], against: Model, live: int, table: Table, table_name: str, flattered: set[int]
+) -> Evaluation:
+    """`flattered` are the versions that are known to have learnt from these rows."""
     results = []
     notes: list[str] = []
     counts = []
@@ -127,10 +136,12 @@ def _score(models: Sequence[Model], against: Model, live: int, table: Table, tab
         unusual = UnusualValues(model.features)
         unusual.add(rows.x)
         counts += [f"Version {model.version}: {note}" if len(models) > 1 else note for note in unusual.notes()]
-        if rows.sha256(model.features, model.target) == model.manifest.data_sha256:
+        is_own_table = rows.sha256(model.features, model.target) == model.manifest.data_sha256
+        is_flattered = is_own_table or model.version in flattered
+        if is_flattered:
             notes.append(
-                f"Warning: version {model.version} was trained on these very rows, so its scores here are too good. "
-                "Evaluate it on other rows, or go by those that `rowcast list` shows."
+                f"Version {model.version} was trained on these very rows, so its scores here are too good, and it is "
+                "compared with no other. Evaluate it on other rows, or go by the scores that `rowcast list` shows."
             )
         outcomes = _outcomes(model, rows)
         for strategy in model.predictors:
@@ -138,11 +149,12 @@ def _score(models: Sequence[Model], against: Model, live: int, table: Table, tab
             scores = outcomes.scores(outputs)
             is_live = model.version == live
             results.append(Result(model.version, strategy, scores, len(rows), is_live, outcomes.margins(outputs)))
-            if strategy == model.manifest.default_strategy:
+            if strategy == model.manifest.default_strategy and not is_flattered:
                 defaults[model.version] = _Answered(model, rows, outputs)
 
-    reference = defaults.pop(against.version)
-    comparisons = [_compare(own, reference) for own in defaults.values() if _are_comparable(own, reference)]
+    comparisons = []
+    if reference := defaults.pop(against.version, None):
+        comparisons = [_compare(own, reference) for own in defaults.values() if _are_comparable(own, reference)]
     return Evaluation(max(result.rows for result in results), results, comparisons, notes + counts)
 
 

@@ -75,7 +75,7 @@ def train_version(store: Store, prepared: Prepared, progress: Callable[[int, int
     with TURN:
         training = train(recipe, prepared.dataset, prepared.device, progress)
         page = report.draft(training)
-    version = store.publish(training.model, page, recipe.baseline)
+    version = store.publish(training.model, page, recipe.baseline, prepared.dataset.recorded)
     saved_recipe = _save_recipe(store, recipe, version) if prepared.is_inferred else None
     return Trained(version, store.folder(recipe.name, version) / REPORT, saved_recipe)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from rowcast.models.arrays import Integers
 from rowcast.models.columns.column import Column
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.errors import InvalidInputError, RefusedError
@@ -29,7 +30,7 @@ class _Named:
     name: str
     table: Table
     notes: Sequence[Note] = ()
-    recorded_until: str = ""  # Only a record has it.
+    fingerprints: Integers | None = None  # Only a record has them.
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Tables:
     def without_totals(self, keep_rows: bool) -> Tables:
         parts = []
         for part in self.parts:
-            if not part.recorded_until:
+            if part.fingerprints is None:
                 with _naming(part.name):
                     table, notes = data_rows(part.table, keep_rows)
                 part = replace(part, table=table, notes=notes)
@@ -65,7 +66,8 @@ class Tables:
             with _naming(" and ".join(part.name for part in self.parts)):
                 dataset = to_dataset(recipe, concatenate(tables), notes)
             dataset = dataset.still_accepting(stacking.with_marks(recipe.features, first))
-        return replace(dataset, recorded_until=max(part.recorded_until for part in self.parts))
+        recorded = next((part.fingerprints for part in self.parts if part.fingerprints is not None), None)
+        return replace(dataset, recorded=recorded)
 
 
 def read_tables(
@@ -86,7 +88,7 @@ def read_tables(
         if folder and is_folder(source):
             joined = record.join(folder, features, targets, own_options)
             title = f"{source_name(source)} with {source_name(file)}"
-            parts.append(_Named(title, joined.table, joined.notes, joined.latest.isoformat()))
+            parts.append(_Named(title, joined.table, joined.notes, joined.fingerprints))
         else:
             parts.append(_Named(source_name(source), read_whole(source, Matcher([*features, *targets]), own_options)))
         if len(parts) > 1 and sum(len(part.table) * len(part.table.header) for part in parts) > MAX_CELLS:
