@@ -14,11 +14,13 @@ import psutil
 import pytest
 
 import rowcast
+from rowcast.models.store.store import Store
 from rowcast.training import report
 from tests import onnx_models
 from tests.exported import LIBRARIES
 from tests.onnx_models import constant, linear
-from tests.processes import ROOT, eventually, serving
+from tests.processes import ROOT, eventually, in_this_process, serving
+from tests.recorded import record
 from tests.test_docs import blocks, shell
 
 EXPORTED = [f"{library}-{task}" for library in LIBRARIES for task in ("number", "class")]
@@ -106,6 +108,22 @@ def test_a_value_that_gets_no_finite_answer_is_named(workplace):
     with pytest.raises(rowcast.RowcastError, match="column 'b': The imported model gives no answer") as refusal:
         model.predict([{"a": 1, "b": 1}] * 300 + [{"a": 1, "b": -200}])
     assert refusal.value.problems[0].row == 300
+
+    failing = range(5, 300, 10)
+    table = pl.DataFrame({"id": range(300), "a": 1, "b": [-200 if row in failing else row for row in range(300)]})
+    table.with_columns(a=pl.when(pl.col("id") == 0).then(pl.lit("much")).otherwise(pl.lit("1"))).write_csv("in.csv")
+    with pytest.raises(rowcast.RowcastError, match=r"row 6, column 'b'.*\nrow 16, column 'b'"):
+        model.predict(table)
+    in_this_process("predict", model.name, "in.csv", "--keep", "id", "-o", "out.csv", "--rejects", "bad.csv")
+    assert pl.read_csv("bad.csv")["line"].to_list() == [row + 2 for row in (0, *failing)]
+    scored = pl.read_csv("out.csv")
+    assert scored.height == 269 and scored["y"].to_list() == pytest.approx((5 - scored["id"]).to_list(), abs=0.01)
+
+    import_numbers(linear(workplace / "sound.onnx", [[5], [-1]]))
+    record(workplace / "record", Store(workplace / "artifacts").load(model.name, 2), table.to_dicts())
+    replayed = rowcast.evaluate(model.name, "record")
+    assert [result.rows for result in replayed.results] == [270, 300]
+    assert abs(replayed.differences[0].numbers.largest) < 0.01
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -17,7 +18,15 @@ from rowcast.models.tables.files import read_blocks
 from rowcast.models.tables.matrix import MatrixReader
 from rowcast.models.tables.reading import FileOptions, Reading
 from rowcast.models.tables.writing import table_file
-from rowcast.workflows.prediction import BadRowsError, checked_blocks, choose_strategy, predict_block, sifted_blocks
+from rowcast.workflows.prediction import (
+    BadRowsError,
+    UnansweredError,
+    checked_blocks,
+    choose_strategy,
+    predict_block,
+    sift,
+    sifted_blocks,
+)
 from rowcast.workflows.unusual_values import UnusualValues
 
 
@@ -50,6 +59,7 @@ def predict_file(
     _require_distinct([Path("/dev/stdin") if is_piped else file, output, rejects])
     tables = read_blocks(file, model.matcher, options)
     reader = MatrixReader(model.matcher, model.checks)
+    predict = partial(predict_block, model, strategy=scoring.strategy, explain=explain, threshold=threshold)
     unusual = UnusualValues(model.features)
     reading = Reading()
     with ExitStack() as files:
@@ -67,7 +77,13 @@ def predict_file(
 
         try:
             for block in blocks:
-                answers = predict_block(model, block, scoring.strategy, explain, threshold)
+                try:
+                    answers = predict(block)
+                except UnansweredError as error:
+                    if not rejects:
+                        raise
+                    block = sift(block, error.all_problems, reject)
+                    answers = predict(block)
                 write(with_kept(answers, block.kept))
                 scoring.scored += answers.height
                 unusual.add(block.x)

@@ -3,24 +3,32 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, tee
 
 import numpy as np
 import polars as pl
 
-from rowcast.models.answer import flatten
-from rowcast.models.arrays import Floats, Texts
+from rowcast.models.answer import Answer, flatten
+from rowcast.models.arrays import Floats, Mask, Texts
 from rowcast.models.columns.names import beside
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem, RefusedError
 from rowcast.models.model import Model
 from rowcast.models.tables.answers import is_writable, kept_columns, to_frame
 from rowcast.models.tables.header import find_named
-from rowcast.models.tables.matrix import Decoded, MatrixReader
+from rowcast.models.tables.matrix import MatrixReader
 from rowcast.models.tables.table import Table
 
 
 class BadRowsError(InvalidInputError):
     """Some rows cannot be scored, although the table as a whole could be read."""
+
+
+class UnansweredError(BadRowsError):
+    """`all_problems` has one for each row of a block that gets no answer. They are found as they are asked for."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        first, self.all_problems = tee(problems)
+        super().__init__(first)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,11 @@ class Block:
     x: Floats
     texts: Texts | None
     kept: dict[str, pl.Series]  # The columns to carry into the answer.
+
+    def where(self, chosen: Mask) -> Block:
+        texts = None if self.texts is None else self.texts[chosen]
+        kept = {name: cells.filter(chosen) for name, cells in self.kept.items()}
+        return Block(self.table.where(chosen), self.x[chosen], texts, kept)
 
 
 def choose_strategy(model: Model, name: str | None, threshold: float | None) -> str:
@@ -70,14 +83,47 @@ def sifted_blocks(
     """The good rows of each block. `reject` gets the bad ones, with their reasons."""
     for table in tables:
         decoded = reader.read(table)
-        reject(_rejected(table, decoded))
-        good = table.where(decoded.good)
-        texts = None if decoded.texts is None else decoded.texts[decoded.good]
-        yield Block(good, decoded.x[decoded.good], texts, kept_columns(good, find_keep(good.header, keep)))
+        kept = kept_columns(table, find_keep(table.header, keep))
+        yield sift(Block(table, decoded.x, decoded.texts, kept), decoded.problems, reject)
+
+
+def sift(block: Block, problems: Iterable[Problem], reject: Callable[[pl.DataFrame], None]) -> Block:
+    """The rows that have no problem. `reject` gets the others, with their reasons."""
+    reasons = defaultdict(list)
+    for problem in problems:
+        reason = f"{problem.column}: {problem.message}" if problem.column else problem.message
+        reasons[problem.row or 0].append(reason)
+    reject(_rejected(block.table, reasons))
+    good = np.ones(len(block.x), np.bool_)
+    good[list(reasons)] = False
+    return block.where(good)
 
 
 def predict_block(model: Model, block: Block, strategy: str, explain: bool, threshold: float | None) -> pl.DataFrame:
-    return to_frame(flatten(model.predict(block.x, strategy, explain, block.texts, threshold)))
+    """Raises UnansweredError if an imported model fails on rows that have passed the checks."""
+
+    def answer(rows: slice) -> Answer:
+        texts = None if block.texts is None else block.texts[rows]
+        return model.predict(block.x[rows], strategy, explain, texts, threshold)
+
+    try:
+        return to_frame(flatten(answer(slice(None))))
+    except InvalidInputError:
+        found = failures(answer, 0, len(block.x))
+        raise UnansweredError(block.table.placed(problem, row) for row, problem in found) from None
+
+
+def failures(answer: Callable[[slice], object], start: int, stop: int) -> Iterator[tuple[int, Problem]]:
+    """Each of these rows that `answer` fails on, and why. They are halved until each one at fault stands alone."""
+    try:
+        answer(slice(start, stop))
+    except InvalidInputError as error:
+        if stop - start <= 1:
+            yield start, error.problems[0]
+        else:
+            middle = (start + stop) // 2
+            yield from failures(answer, start, middle)
+            yield from failures(answer, middle, stop)
 
 
 def find_keep(header: Sequence[str], keep: Sequence[str]) -> dict[str, int]:
@@ -85,13 +131,9 @@ def find_keep(header: Sequence[str], keep: Sequence[str]) -> dict[str, int]:
     return {name: find_named(header, name, "--keep") for name in keep}
 
 
-def _rejected(table: Table, decoded: Decoded) -> pl.DataFrame:
+def _rejected(table: Table, reasons: dict[int, list[str]]) -> pl.DataFrame:
     """The bad rows as they came, and then where each was and why it is bad."""
-    reasons = defaultdict(list)
-    for problem in decoded.problems:
-        reason = f"{problem.column}: {problem.message}" if problem.column else problem.message
-        reasons[problem.row].append(reason)
-    rows = np.flatnonzero(~decoded.good)
+    rows = np.array(list(reasons), np.int64)
     added = {
         table.unit: table.lines[rows],
         "reason": pl.Series([" ".join(reasons[row]) for row in rows.tolist()], dtype=pl.String),

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rowcast.models.arrays import Floats, Mask
-from rowcast.models.errors import InvalidInputError, RefusedError
+from rowcast.models.errors import InvalidInputError, Problem, RefusedError
 from rowcast.models.model import Model
 from rowcast.models.notes import counted
 from rowcast.models.recording.columns import REQUEST_ID, ROW
@@ -17,6 +17,7 @@ from rowcast.models.recording.reading import inputs_of, read_record
 from rowcast.models.recording.selection import Selection
 from rowcast.models.tables.matrix import Decoded, MatrixReader
 from rowcast.models.tables.table import from_frame
+from rowcast.workflows.prediction import failures
 
 _MOST_SWITCHES = 10
 
@@ -119,13 +120,26 @@ class _Player:
         decoded = decode_recorded(model, rows)
         self.good: Mask = decoded.good
         self.answers: Floats = np.zeros(rows.height)
+        if problem := next(decoded.problems, None):
+            self._note_refusal(problem, rows[REQUEST_ID][problem.row or 0])
+        checked = np.flatnonzero(self.good)
+
+        def answer(part: slice) -> None:
+            chosen = checked[part]
+            texts = None if decoded.texts is None else decoded.texts[chosen]
+            outputs = model.run(decoded.x[chosen], model.manifest.default_strategy, texts)
+            self.answers[chosen] = outputs["class" if model.target.type.is_coded else "value"]
+
+        # An imported model may fail on a row that has passed the checks.
+        for index, problem in failures(answer, 0, len(checked)):
+            row = int(checked[index])
+            self.good[row] = False
+            self._note_refusal(problem, rows[REQUEST_ID][row])
         self.answered += int(self.good.sum())
-        if not self.first_refusal and (problem := next(decoded.problems, None)):
-            self.first_refusal = str(replace(problem, place=f"request {rows[REQUEST_ID][problem.row or 0]!r}"))
-        if self.good.any():
-            texts = None if decoded.texts is None else decoded.texts[self.good]
-            outputs = model.run(decoded.x[self.good], model.manifest.default_strategy, texts)
-            self.answers[self.good] = outputs["class" if model.target.type.is_coded else "value"]
+
+    def _note_refusal(self, problem: Problem, request_id: str) -> None:
+        if not self.first_refusal:
+            self.first_refusal = str(replace(problem, place=f"request {request_id!r}"))
 
 
 class _Pair:
