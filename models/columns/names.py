@@ -80,12 +80,15 @@ def name_columns(header: Sequence[str]) -> list[Column]:
 
 
 def beside[T](columns: Iterable[tuple[str, T]], taken: Iterable[str]) -> dict[str, T]:
-    """Input columns that are to stand beside others, renamed `input_<name>` where their name is taken."""
+    """Input columns that are to stand beside others. A name that is taken becomes `input_<name>`, then numbered."""
     used = set(taken)
     named = {}
+    renamings: Counter[str] = Counter()
     for name, column in columns:
-        while name in used:
-            name = f"input_{name}"
-        used.add(name)
-        named[name] = column
+        free = name
+        while free in used:
+            renamings[name] += 1
+            free = f"input_{name}" if renamings[name] == 1 else f"input_{name}_{renamings[name]}"
+        used.add(free)
+        named[free] = column
     return named

@@ -100,6 +100,8 @@ def is_damage(error: BaseException) -> bool:
 
 
 def _read_file(path: Path, expected: Matcher, options: FileOptions) -> Iterator[Table]:
+    if path.is_dir():
+        raise InvalidInputError(f"{path} is a folder, and not a table. `rowcast records` writes a record as a table.")
     with _open(path) as stream:
         try:
             yield from _read_stream(stream, path, expected, options)

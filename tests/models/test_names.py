@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from rowcast.models.columns.column import Column
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.columns.names import name_columns, snake_case
+from rowcast.models.columns.names import beside, name_columns, snake_case
 
 
 @pytest.mark.parametrize(
@@ -58,3 +58,9 @@ def test_any_header_gets_stable_names_that_find_their_own_columns(header):
     names, in_order = [column.name for column in columns], (list(range(len(header))), [])
     assert [snake_case(name) for name in names] == names
     assert Matcher(columns).match(header) == Matcher(columns).match(names) == in_order
+
+
+def test_columns_of_one_name_are_numbered_beside_an_answer():
+    named = beside([("input_a_3", -1), *(("a", index) for index in range(5000))], taken=["a"])
+    assert list(named)[:4] == ["input_a_3", "input_a", "input_a_2", "input_a_4"]
+    assert list(named.values()) == list(range(-1, 5000))

@@ -26,7 +26,8 @@ class Effect:
     """The mean answer over some rows, were the feature to have each of some values in all of them.
 
     Attributes:
-        label: The class whose probability is shown, which is the one that moves most. None for a number.
+        label: The class whose probability is shown: the positive one, or else the one that moves most. None for
+            a number.
         curve: A picture, for a feature whose values lie on a scale.
         bars: Otherwise each value, and its mean answer. A blank is None, and may come beside a curve.
     """
@@ -89,5 +90,5 @@ def _mean_answers(model: Model, rows: Labelled, index: int, entries: Floats) -> 
     classes = model.target.classes
     probabilities = outputs["probabilities"] if "probabilities" in outputs else np.eye(len(classes))[outputs["class"]]
     means = probabilities.reshape(len(entries), len(rows), -1).mean(axis=1)
-    shown = 1 if len(classes) == 2 else int(np.ptp(means, axis=0).argmax())
+    shown = model.decision.positive if model.decision else int(np.ptp(means, axis=0).argmax())
     return means[:, shown], classes[shown]

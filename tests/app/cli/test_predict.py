@@ -120,7 +120,7 @@ def test_columns_that_csv_cannot_hold_do_not_spoil_the_rejects(predict):
         ("rent flats.csv -o out.csv --rejects out.csv", "would overwrite"),
         ("rent flats.csv -o out.pdf", ".csv"),
         ("rent missing.csv -o out.csv", "missing.csv: No such file"),
-        ("rent .", "Is a directory"),
+        ("rent .", "is a folder, and not a table"),
         ("rent flats.csv --keep Reff", "--keep 'Reff' is not a column. Did you mean 'Ref'"),
         ("rent flats.csv --strategy liner", "no strategy 'liner'. rent version 1 has the strategies"),
         ("rent flats.csv --version 9", "Its versions: 1"),
