@@ -7,7 +7,7 @@ spec:
     enableServiceLinks: false
     containers:
       - name: kserve-container # KServe mounts the store only into a container of this name.
-        image: rowcast:0.1.0 # Where you pushed the image.
+        image: rowcast:0.2.0 # Where you pushed the image.
         ports:
           - {containerPort: 8000, protocol: TCP}
         env:

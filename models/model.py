@@ -9,6 +9,7 @@ import numpy as np
 from rowcast.models.answer import Answer, Coded, Explanation, Keyed, field_name, names_where, no_names
 from rowcast.models.arrays import Floats, Integers, Texts
 from rowcast.models.columns.checks import Checks, all_pass, failing_rows, seen_bounds
+from rowcast.models.columns.column import with_words
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.names import suggestion
 from rowcast.models.decision import Decision, is_probability
@@ -66,7 +67,7 @@ class Model:
         self.typical = typical_row(self.features)
         self._lists_blanks = any(feature.optional or not feature.literal for feature in self.features)
 
-        self.with_words = [index for index, feature in enumerate(self.features) if feature.type.has_words]
+        self.with_words = with_words(self.features)
         found = {strategy: part.find("words") for strategy, part in parts.items()}
         self._words = {strategy: Words(part, self.features) for strategy, part in found.items() if part}
         self._shapleys: dict[str, Shapley] = {}

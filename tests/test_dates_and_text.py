@@ -122,6 +122,14 @@ def test_a_text_may_be_blank_or_long_but_not_longer_than_is_stated(live):
     assert "at most 100,000 characters" in post(live, "sales", json.dumps(row | {"title": "x" * 100_001})).text
 
 
+@pytest.mark.parametrize("strategy", ["blend", "trees", "nn", "linear"])
+def test_a_text_of_a_length_that_training_never_saw_gets_no_wild_answer(trained, strategy):
+    titles = ("x", "sofa", "a fine old sofa " * 100, "lamp " * 100, "zq" * 50_000)
+    rows = [LATER[0] | {"title": title} for title in titles]
+    for answer in rowcast.load("sales", store=trained).predict(rows, strategy):
+        assert 0 < answer["price"] < 900  # Training's prices run from 30 to 850.
+
+
 def test_the_docs_describe_both_kinds_with_an_example_that_works(live):
     spec = live.http.get("/openapi.json").json()
     properties = spec["components"]["schemas"]["SalesRow"]["properties"]

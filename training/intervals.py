@@ -9,7 +9,7 @@ import polars as pl
 from scipy import special
 
 from rowcast.models.arrays import BLANK, UNSEEN, Floats, Mask
-from rowcast.models.columns.column import Feature
+from rowcast.models.columns.column import Feature, with_words
 from rowcast.models.interval import HalfWidth
 from rowcast.models.manifest import Interval
 from rowcast.models.tables.labelled import Labelled
@@ -166,7 +166,7 @@ class _Trial:
         self._features = features
         self._predict = predict
         self._half_width = half_width
-        self._with_words = [index for index, feature in enumerate(features) if feature.type.has_words]
+        self._with_words = with_words(features)
         self._before = predict(self._held.rows)
 
     def without(self, index: int, entry: float) -> tuple[float, float]:

@@ -151,7 +151,7 @@ class Recorder:
             try:
                 for model in recorded_models(self._root):
                     self._tidy(model, merge_from)
-            except (OSError, ValueError) as error:
+            except OSError as error:
                 log.warning("Could not tidy the record: %s", error)
             merge_from = datetime.now(UTC).date() - timedelta(days=1)
             self._is_closing.wait(_TIDY_SECONDS)

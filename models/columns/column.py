@@ -1,6 +1,6 @@
 """What a recipe declares about a column, and what a version adds to that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -87,6 +87,11 @@ class Column(Frozen):
 
     def as_optional(self) -> Self:
         return self.model_copy(update={"optional": True})
+
+
+def with_words(columns: Sequence[Column]) -> list[int]:
+    """The positions of the columns whose texts travel beside the matrix."""
+    return [index for index, column in enumerate(columns) if column.type.has_words]
 
 
 class Feature(Column):

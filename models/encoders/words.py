@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rowcast.models.arrays import UNSEEN, Floats, Integers, Texts
-from rowcast.models.columns.column import Feature
+from rowcast.models.columns.column import Feature, with_words
 from rowcast.models.columns.spellings import LONGEST_VALUE
 from rowcast.models.columns.text import as_text
 from rowcast.models.encoders.ngrams import BUCKETS, READ_CHARACTERS, ngrams
@@ -27,6 +27,8 @@ class Words:
     Its part's arrays are:
         table: (features with words, buckets, 1 + numbers), where the first is the square of the piece's weight.
         typical: (features with words, numbers), which stands in where there is a length but no text.
+        low, high: (features with words, numbers), the range of training's vectors. Others are held to it, since a
+            text that repeats a telling word would otherwise get an answer far beyond any that training saw.
 
     Attributes:
         owners: For each column of the widened rows, the feature that it belongs to.
@@ -35,8 +37,10 @@ class Words:
     def __init__(self, part: Part, features: Sequence[Feature]) -> None:
         self._table = part.arrays["table"].reshape(-1, part.arrays["table"].shape[2])
         self._typical = part.arrays["typical"]
+        self._low = part.arrays["low"]
+        self._high = part.arrays["high"]
         self._width = len(features)
-        sources = [index for index, feature in enumerate(features) if feature.type.has_words]
+        sources = with_words(features)
         self._sources = np.array(sources)
         self.owners = np.array([*range(len(features)), *sources * self._typical.shape[1]])
 
@@ -86,7 +90,7 @@ class Words:
             buckets += BUCKETS * positions[block][text_of_piece]
             sums = np.add.reduceat(self._table.take(buckets, axis=0), starts)
             vectors[block] = sums[:, 1:] / np.sqrt(np.maximum(sums[:, :1], 1e-12))
-        return vectors
+        return vectors.clip(self._low[positions], self._high[positions])
 
 
 def blocks(texts: Sequence[str]) -> Iterator[slice]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rowcast.models.arrays import Floats
+from rowcast.models.columns.column import ClassFormula
 
 
 @dataclass(frozen=True)
@@ -12,14 +13,6 @@ class Weights:
     inputs: list[str]
     per_unit: list[float | None]  # For the first output. None where the effect is no straight line.
     per_deviation: Floats  # (inputs, outputs)
-
-
-@dataclass(frozen=True)
-class Equation:
-    """A number as a weighted sum of features plus a base for each class."""
-
-    terms: dict[str, float]
-    bases: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -36,4 +29,4 @@ class Shares:
     weights: dict[str, float]
 
 
-Description = Weights | Equation | RuleTable | Shares
+Description = Weights | ClassFormula | RuleTable | Shares

@@ -3,18 +3,19 @@
 import numpy as np
 
 from rowcast.models.arrays import Floats
+from rowcast.models.columns.column import ClassFormula
 from rowcast.models.device import Array
 from rowcast.models.encoders.filler import Filler
 from rowcast.models.parts import Part
 from rowcast.models.predictors.base import Context, Outputs, Predictor
-from rowcast.models.predictors.descriptions import Description, Equation
+from rowcast.models.predictors.descriptions import Description
 
 
 class Formula(Predictor):
     """A weighted sum of features, plus the base of the class that its "classifier" part predicts."""
 
     def __init__(self, part: Part, context: Context) -> None:
-        self._equation = Equation(part.data["terms"], part.data["bases"])
+        self._equation = ClassFormula(terms=part.data["terms"], bases=part.data["bases"])
         terms = [self._equation.terms.get(feature.name, 0) for feature in context.features]
         bases = [self._equation.bases[label] for label in context.classes]
         self._terms = context.device.put(np.array(terms, np.float64))

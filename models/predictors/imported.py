@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rowcast.models.arrays import UNSEEN, Floats, Texts
+from rowcast.models.columns.column import with_words
 from rowcast.models.columns.text import as_text
 from rowcast.models.errors import InvalidInputError, Problem
 from rowcast.models.frozen import Frozen
@@ -69,7 +70,7 @@ class Imported(Predictor):
         self._session = session or Session(part.arrays["model"].tobytes())
         self._wiring = wiring = Wiring.model_validate(part.data)
         self._features = features = context.features
-        self.with_words = [index for index, feature in enumerate(features) if feature.type.has_words]
+        self.with_words = with_words(features)
         self._inputs = [(each, INPUT_TYPES[each.type], list(each.features)) for each in wiring.inputs]
         self._outputs = [name for name in (wiring.numbers, wiring.label) if name]
         self._code_of_label = {label: code for code, label in enumerate(wiring.labels)}

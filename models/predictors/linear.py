@@ -46,7 +46,8 @@ class Linear(Scorer):
 
     def describe(self, sample: Floats) -> list[Description]:
         scaling = self._encoder.arrays
-        if "low" in scaling:
+        is_bent = "low" in scaling and len(set(scaling["source"])) < len(scaling["source"])
+        if is_bent:
             return []  # The weights of a line's pieces say little. The report draws the line.
         encoded = self._inputs(sample)
         names = [self._inputs.names[source] for source in scaling["source"]]

@@ -5,7 +5,6 @@ Whoever replaces or deletes files holds the model's lock alone. rowcast's reader
 """
 
 import fcntl
-import json
 import os
 import re
 import secrets
@@ -15,19 +14,26 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from rowcast.models.columns.names import suggestion
 from rowcast.models.errors import RefusedError
 from rowcast.models.manifest import NAME_PATTERN
 
-_DAY = r"[0-9]{4}-[01][0-9]-[0-3][0-9]"
-_FILE = r"[0-9]{12}-[0-9a-f]+\.parquet"
+_DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_FILE = r"([01][0-9]|2[0-3])([0-5][0-9]){2}[0-9]{6}-[0-9a-f]+\.parquet"
 _CLOCK = "%H%M%S%f"
 _LOCK = ".lock"
 _DRAFT = ".draft-"
 _MERGE = ".merge"  # While it exists, it names a merged file and then the files that this replaces.
 _ABANDONED_SECONDS = 60
 _OWNER_ONLY = 0o700
+
+# Files are deleted by these names, so none may lead out of the folder.
+_FileName = Annotated[str, msgspec.Meta(pattern=rf"\A{_FILE}\Z")]
+_Merge = Annotated[list[_FileName], msgspec.Meta(min_length=1)]
 
 
 def make_root(root: Path) -> None:
@@ -72,7 +78,11 @@ class RecordFolder:
         return self.root / self.name
 
     def days(self) -> list[date]:
-        return [date.fromisoformat(folder.name) for folder in _entries(self.path, _DAY)]
+        days = []
+        for folder in _entries(self.path, _DAY):
+            with suppress(ValueError):  # It only looks like a day, so it is somebody else's.
+                days.append(date.fromisoformat(folder.name))
+        return days
 
     def files(self, day: date) -> list[Path]:
         """They are in the order of their starts."""
@@ -92,7 +102,7 @@ class RecordFolder:
         """Puts one file in the place of several of a day. If this is killed, `mend` finishes or forgets it."""
         folder = files[0].parent
         merged = _new_file(folder, start_of(files[0]))
-        put(folder / _MERGE, json.dumps([merged.name, *(file.name for file in files)]).encode())
+        put(folder / _MERGE, msgspec.json.encode([merged.name, *(file.name for file in files)]))
         put(merged, content)
         _finish_merge(folder)
 
@@ -155,9 +165,13 @@ def _new_file(folder: Path, start: datetime) -> Path:
 
 def _replaced(folder: Path) -> set[str]:
     """The files whose rows are in a merged file too."""
-    if not (folder / _MERGE).exists():
+    plan = folder / _MERGE
+    if not plan.exists():
         return set()
-    merged, *parts = json.loads((folder / _MERGE).read_bytes())
+    try:
+        merged, *parts = msgspec.json.decode(plan.read_bytes(), type=_Merge)
+    except ValueError:
+        raise RefusedError(f"{plan} is damaged. Delete it, and look for rows that this day has twice.") from None
     return set(parts) if (folder / merged).exists() else set()
 
 

@@ -8,6 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from rowcast.models.errors import RefusedError
+from rowcast.models.recording.columns import REQUEST_ID, ROW, TIME
+
+ROW_KEY = pl.Schema([(TIME, pl.Datetime("us", "UTC")), (REQUEST_ID, pl.String()), (ROW, pl.Int64())])
 
 
 def to_bytes(frame: pl.DataFrame) -> bytes:
@@ -18,12 +21,16 @@ def to_bytes(frame: pl.DataFrame) -> bytes:
 
 def read_file(file: Path) -> pl.DataFrame:
     with _naming(file):
-        return pl.read_parquet(file.read_bytes())
+        frame = pl.read_parquet(file.read_bytes())
+    _check(file, frame.schema)
+    return frame
 
 
 def read_schema(file: Path) -> pl.Schema:
     with _naming(file):
-        return pl.scan_parquet(file, glob=False).collect_schema()
+        schema = pl.scan_parquet(file, glob=False).collect_schema()
+    _check(file, schema)
+    return schema
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -53,6 +60,13 @@ def conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFra
     present = {cells.name: cells for cells in frame}
     blank = pl.Series().clear(frame.height)
     return pl.DataFrame({name: present.get(name, blank).cast(dtype) for name, dtype in schema.items()})
+
+
+def _check(file: Path, schema: pl.Schema) -> None:
+    """Another tool may have written the file again, without the columns that tell its rows apart or with others."""
+    has_key = all(schema.get(name) == dtype for name, dtype in ROW_KEY.items())
+    if not has_key or any(dtype.is_nested() for dtype in schema.values()):
+        raise RefusedError(f"{file} lacks the columns of a record. Move it out of the record to read the rest.")
 
 
 @contextmanager

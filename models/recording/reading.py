@@ -8,14 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from rowcast.models.columns.matcher import Matcher
-from rowcast.models.recording.columns import REQUEST_ID, TIME, input_name
+from rowcast.models.recording.columns import TIME, input_name
 from rowcast.models.recording.folder import RecordFolder, start_of
-from rowcast.models.recording.parquet import common_schema, conformed, read_file, read_schema
+from rowcast.models.recording.parquet import ROW_KEY, common_schema, conformed, read_file, read_schema
 from rowcast.models.recording.selection import Selection, require_column
 from rowcast.models.tables.cells import as_texts
 from rowcast.models.tables.table import BLOCK_CELLS
-
-_SCHEMA_OF_NO_FILES = pl.Schema([(TIME, pl.Datetime("us", "UTC")), (REQUEST_ID, pl.String())])
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def chosen_files(folder: RecordFolder, selection: Selection) -> list[Path]:
 def record_schema(files: list[Path], selection: Selection) -> dict[str, pl.DataType]:
     """It is an error if the selection names a column that none of the files has."""
     different = {tuple(schema.items()): schema for schema in map(read_schema, files)}
-    schema = common_schema([*different.values()] or [_SCHEMA_OF_NO_FILES])
+    schema = common_schema([*different.values()] or [ROW_KEY])
     if files:
         for name, _ in selection.where:
             require_column(name, list(schema), "--where")

@@ -12,6 +12,7 @@ from rowcast.models.arrays import BLANK, FEW_ROWS, MAX_MAGNITUDE, UNSEEN, Floats
 from rowcast.models.columns import faults
 from rowcast.models.columns.base import ColumnType
 from rowcast.models.columns.checks import Checks, all_pass
+from rowcast.models.columns.column import with_words
 from rowcast.models.columns.dates import DAY, FIRST, LAST
 from rowcast.models.columns.matcher import Matcher
 from rowcast.models.columns.number import Number
@@ -40,6 +41,7 @@ class MatrixReader:
 
     def __init__(self, matcher: Matcher, checks: Checks) -> None:
         self._types = [column.type for column in checks.columns]
+        self._with_words = with_words(checks.columns)
         self._matcher = matcher
         self._checks = checks
         self._finder = MarkFinder()
@@ -70,12 +72,11 @@ class MatrixReader:
 
     def texts(self, table: Table, x: Floats) -> Texts | None:
         """The cells whose words are needed: those of texts, and of unseen categories."""
-        with_words = [index for index, column_type in enumerate(self._types) if column_type.has_words]
-        if not with_words:
+        if not self._with_words:
             return None
-        texts = np.full((len(x), len(with_words)), None)
+        texts = np.full((len(x), len(self._with_words)), None)
         columns = table.find(self._matcher)
-        for position, index in enumerate(with_words):
+        for position, index in enumerate(self._with_words):
             entries = x[:, index]
             rows = np.flatnonzero(entries == UNSEEN if self._types[index].is_coded else entries <= MAX_MAGNITUDE)
             if len(rows):

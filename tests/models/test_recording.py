@@ -89,6 +89,41 @@ def test_a_wrong_name_or_a_damaged_file_is_named(days):
         ids(days)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.drop("time"),
+        lambda rows: rows.drop("row"),
+        lambda rows: rows.with_columns(pl.col("time").dt.replace_time_zone(None)),
+        lambda rows: rows.with_columns(pl.col("time").dt.cast_time_unit("ns")),
+        lambda rows: rows.with_columns(id=pl.concat_list("id")),
+    ],
+)
+def test_a_file_that_another_tool_has_changed_is_named_and_merged_with_none(days, change):
+    file, other = days.files(date(2024, 5, 2))
+    change(pl.read_parquet(file)).write_parquet(file)
+    for work in (lambda: ids(days), lambda: tidy(days, None, date.min)):
+        with pytest.raises(rowcast.RowcastError, match=f"{file.name} lacks the columns"):
+            work()
+    assert days.files(date(2024, 5, 2)) == [file, other]
+
+
+@pytest.mark.parametrize("plan", [b"", b"[]", b"5", b"[1]", b"\xff", b'["FILE", "../../outside"]'])
+def test_a_damaged_plan_of_a_merge_is_named_and_deletes_nothing(days, plan):
+    file, _ = days.files(date(2024, 5, 2))
+    (days.root / "outside").touch()
+    file.with_name(".merge").write_bytes(plan.replace(b"FILE", file.name.encode()))
+    with pytest.raises(rowcast.RowcastError, match="merge is damaged"):
+        ids(days, where={"id": 3}, delete=True)
+    assert (days.root / "outside").exists()
+
+
+def test_names_that_only_look_like_days_and_times_are_passed_over(days):
+    (days.path / "2024-02-31").mkdir()
+    (days.path / "2024-05-01/999999999999-ab.parquet").touch()
+    assert ids(days) == "123456"
+
+
 def test_overlapping_files_are_read_in_the_order_of_time(tmp_path, rent, monkeypatch):
     monkeypatch.setattr("rowcast.models.recording.reading.BLOCK_CELLS", 40)
     chance = random.Random(0)

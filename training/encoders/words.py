@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from rowcast.models.arrays import Floats, Integers, Texts
-from rowcast.models.columns.column import Feature
+from rowcast.models.columns.column import Feature, with_words
 from rowcast.models.columns.text import as_text
 from rowcast.models.encoders.ngrams import BUCKETS, READ_CHARACTERS, ngrams
 from rowcast.models.encoders.words import TOPICS, blocks
@@ -61,23 +61,21 @@ class FittedWords:
     part: Part
     vocabularies: list[Vocabulary]
 
-    def with_outputs(self, weights: Sequence[Floats], means: Sequence[Floats]) -> FittedWords:
-        """With a linear model's `weights` (buckets, outputs) for each feature, and their mean over the rows."""
+    def with_outputs(self, weights: Sequence[Floats], outputs: Sequence[Floats]) -> FittedWords:
+        """With each feature's `weights` (buckets, outputs) in a linear model, and the (rows, outputs) they give."""
         tables = [vocabulary.table(own) for vocabulary, own in zip(self.vocabularies, weights, strict=True)]
-        arrays = {
-            "table": np.concatenate([self.part.arrays["table"], tables], axis=2, dtype=np.float32),
-            "typical": np.hstack([self.part.arrays["typical"], means]),
-        }
+        arrays = {name: np.hstack([self.part.arrays[name], more]) for name, more in _summaries(outputs).items()}
+        arrays["table"] = np.concatenate([self.part.arrays["table"], tables], axis=2, dtype=np.float32)
         return replace(self, part=Part("words", arrays))
 
 
 def fit_words(x: Floats, texts: Texts | None, features: Sequence[Feature], seed: int) -> FittedWords | None:
-    sources = [index for index, feature in enumerate(features) if feature.type.has_words]
+    sources = with_words(features)
     if not sources or texts is None:
         return None
     vocabularies = []
     tables = []
-    typicals = []
+    vectors = []
     for position, source in enumerate(sources):
         distinct, of_rows = _distinct_texts(features[source], x[:, source], texts[:, position])
         sample = _sample(distinct, seed)
@@ -96,9 +94,19 @@ def fit_words(x: Floats, texts: Texts | None, features: Sequence[Feature], seed:
             topics[:, :found] = axes.T * (strengths > 1e-6)
         vocabularies.append(vocabulary)
         tables.append(np.column_stack([weights**2, vocabulary.table(topics)]))
-        typicals.append((weighed @ topics).mean(axis=0))
-    arrays = {"table": np.array(tables, np.float32), "typical": np.array(typicals)}
+        vectors.append(weighed @ topics)
+    arrays = _summaries(vectors)
+    arrays["table"] = np.array(tables, np.float32)
     return FittedWords(Part("words", arrays), vocabularies)
+
+
+def _summaries(vectors: Sequence[Floats]) -> dict[str, Any]:
+    """From the (texts, numbers) of each feature. The range takes in 0, which is the vector of a blank."""
+    return {
+        "typical": np.array([own.mean(axis=0) for own in vectors]),
+        "low": np.array([own.min(axis=0, initial=0) for own in vectors]),
+        "high": np.array([own.max(axis=0, initial=0) for own in vectors]),
+    }
 
 
 def _distinct_texts(feature: Feature, entries: Floats, cells: Texts) -> tuple[list[str], Integers]:

@@ -13,6 +13,7 @@ from rowcast.models.encoders.filler import Filler
 from rowcast.models.frozen import Frozen
 from rowcast.models.parts import Part
 from rowcast.training.encoders.inputs import FittedInputs, fit_inputs
+from rowcast.training.encoders.scaler import Input
 from rowcast.training.splits import Splitter
 
 Losses = list[tuple[int, float]]  # Some steps of an iterative fit, each with its training loss.
@@ -63,6 +64,13 @@ class Task:
     def inputs(self) -> FittedInputs:
         """The rows as numbers and levels, with the encoders that make them so."""
         return fit_inputs(self.x, self.texts, self.features, self.targets(_AVERAGED_CLASSES), self.splitter)
+
+    def feature_input(self, source: int, knee: float = 0, scale: float | None = None) -> Input:
+        """A number goes on beyond training's range, and the answer says so. A text's length is held to that range."""
+        if not self.features[source].type.has_words:
+            return Input(source, knee, scale=scale)
+        lengths = self.inputs.numbers[source]
+        return Input(source, knee, lengths.min(), lengths.max(), scale)
 
     def targets(self, most_classes: int) -> Floats:
         """(rows, outputs): the values, or a mark for each of the commonest classes. Of two, one tells all."""

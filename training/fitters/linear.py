@@ -63,13 +63,13 @@ class LinearFitter(Fitter):
         if fitted.levels:
             arrays["effects"] = with_unknown(effects, 0)
         if fitted.words:
-            means = [(matrix @ own).mean(axis=0) for matrix, own in zip(words, word_weights, strict=True)]
-            parts["words"] = fitted.words.with_outputs(word_weights, means).part
+            outputs = [matrix @ own for matrix, own in zip(words, word_weights, strict=True)]
+            parts["words"] = fitted.words.with_outputs(word_weights, outputs).part
         return Fitted(Part(self.kind, arrays, parts=parts), losses)
 
     def _line(self, task: Task, source: int) -> Input:
         if not self.bends:
-            return Input(source, scale=0 if task.features[source].name in self.unscaled else None)
+            return task.feature_input(source, scale=0 if task.features[source].name in self.unscaled else None)
         return bounded_line(task.inputs.numbers, source)
 
     def _solve(

@@ -68,7 +68,7 @@ def _inputs(options: NetworkFitter, task: Task) -> list[Input]:
     inputs = []
     for source in fitted.of_sort(Sort.FEATURE):
         knee = knee_of(fitted.numbers[source]) if options.scale and options.unskew else 0
-        inputs.append(Input(source, knee, scale=scale))
+        inputs.append(task.feature_input(source, knee, scale))
     inputs += [Input(source, scale=scale) for source in fitted.of_sort(Sort.CALENDAR, Sort.TOPIC, Sort.MEAN)]
     inputs += [Input(source, scale=_MARK_SCALE if options.scale else 0) for source in fitted.of_sort(Sort.MARK)]
     return inputs or [Input(0, low=0, high=0)]

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from rowcast.models.arrays import Integers
+from rowcast.models.columns.column import ClassFormula
 from rowcast.models.predictors.base import Outputs
-from rowcast.models.predictors.descriptions import Equation, RuleTable, Shares, Weights
+from rowcast.models.predictors.descriptions import RuleTable, Shares, Weights
 from rowcast.models.tables.labelled import Labelled
 from rowcast.training.report import charts
 from rowcast.training.report.features import commonest
@@ -42,7 +43,7 @@ def describe(training: Training, name: str, sample: Labelled) -> dict[str, Card]
         cards["widths"] = {"knots": interval.knots, "half_widths": interval.half_widths}
 
     for description in model.predictors[name].describe(model.prepared(sample.x, name, sample.texts)):
-        if isinstance(description, Equation):
+        if isinstance(description, ClassFormula):
             cards["formula"] = {"terms": description.terms, "bases": description.bases}
         elif isinstance(description, Shares):
             cards["shares"] = {"weights": description.weights}

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from rowcast.models.columns.column import Feature
+from rowcast.models.columns.column import Feature, with_words
 
 _SCALAR = str | float | int | bool | None
 
@@ -64,7 +64,7 @@ class CompiledDecoder:
         field_of_key = {key: name for name, key in rename.items()}
         self.kept = [attrgetter(field_of_key[key]) for key in kept]
 
-        self.texts = _getter([index for index, feature in enumerate(features) if feature.type.has_words])
+        self.texts = _getter(with_words(features))
         self.sent = _getter(as_sent)
 
     def _parsed(self, row: msgspec.Struct) -> Any:

@@ -8,4 +8,4 @@ resources:
 images:
   - name: rowcast
     newName: rowcast # Where you pushed the image.
-    newTag: 0.1.0
+    newTag: 0.2.0
