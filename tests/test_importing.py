@@ -18,10 +18,10 @@ from rowcast.models.store.store import Store
 from rowcast.training import report
 from tests import onnx_models
 from tests.exported import LIBRARIES
+from tests.manual import blocks, shell
 from tests.onnx_models import constant, linear
 from tests.processes import ROOT, eventually, in_this_process, serving
 from tests.recorded import record
-from tests.test_docs import blocks, shell
 
 EXPORTED = [f"{library}-{task}" for library in LIBRARIES for task in ("number", "class")]
 

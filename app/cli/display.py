@@ -40,8 +40,10 @@ def score_cells(scores: dict[str, float], margins: dict[str, float]) -> dict[str
 def figure(value: float) -> str:
     if 0.01 <= abs(value) < 1000:
         return f"{value:.3f}"
-    if 1000 <= value < 1e7:
+    if 1000 <= abs(value) < 1e6:
         return f"{value:.0f}"
+    if 1e6 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
     return f"{value:.3g}"
 
 

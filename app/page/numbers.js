@@ -19,8 +19,11 @@ export function roundedBy(number, doubt) {
   if (!(decimals <= MOST_DECIMALS)) {
     return rounded(number);
   }
-  const digits = Math.max(0, decimals);
-  return written(number, { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  if (decimals < 0) {
+    const step = 10 ** -decimals;
+    return written(Math.round(number / step) * step, { maximumFractionDigits: 0 });
+  }
+  return written(number, { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 }
 
 /** It never rounds to certainty. */

@@ -55,9 +55,16 @@ def test_every_kind_of_value_is_sent_as_its_kind_and_the_answer_is_rounded(page,
     causes = answer.get_by_role("table", name="What moved it")
     shown = causes.locator("th > bdi").all_text_contents()
     assert len(shown) > 1 and shown == sorted(changes, key=lambda name: -abs(changes[name]))[: len(shown)]
-    expect(causes.locator("td:last-child").first).to_have_text(f"+{changes[SIZE]:,.0f}")
+    expect(causes.locator("td:last-child").first).to_have_text(f"+{round(changes[SIZE], -1):,.0f}")
     expect(field(page, "note")).to_contain_text("Counted as blank.")
     expect(field(page, "discount")).to_contain_text("From 0% to 30%.")
+
+
+def test_a_number_is_rounded_to_the_second_digit_of_its_doubt(page, shop_server):
+    page.goto(shop_server.url)
+    script = "pairs => import('./page/numbers.js').then(({ roundedBy }) => pairs.map((pair) => roundedBy(...pair)))"
+    pairs = [[44_445_244, 5e7], [1234.5, 150], [-3, 150], [1234.56, 15], [1.2345, 0.15]]
+    assert page.evaluate(script, pairs) == ["44,000,000", "1,230", "0", "1,235", "1.23"]
 
 
 def test_markup_stays_text(page, shop_server):
