@@ -1,9 +1,10 @@
-"""Stores written by released versions. They must open and answer the same in every later one: never regenerate them."""
+"""What released versions wrote and showed. It must open and answer the same in every later one: never regenerate it."""
 
 import json
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import rowcast
@@ -11,7 +12,9 @@ from rowcast.models.columns.column import Column
 from rowcast.models.store.store import Store
 from rowcast.training.dataset import read_table, to_dataset
 from rowcast.training.recipe import parse_recipe
-from tests.processes import serving
+from tests.manual import blocks, quickly, shell
+from tests.processes import ROOT, in_this_process, serving
+from tests.samples import IRIS, write_flats
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -24,16 +27,16 @@ def close(expected):
     return pytest.approx(expected, rel=1e-9, abs=1e-9) if isinstance(expected, float) else expected
 
 
-STORES = ["format-1", "format-1-messy"]
+FORMAT_1 = ["format-1", "format-1-messy"]
 
 
-@pytest.mark.parametrize("stored", STORES)
+@pytest.mark.parametrize("stored", [*FORMAT_1, "format-2"])
 def test_a_released_store_gives_its_recorded_answers(stored):
     assert_recorded_answers(RELEASED / stored, stored)
 
 
-@pytest.mark.parametrize("stored", STORES)
-def test_a_released_version_opens_whole(stored, tmp_path):
+@pytest.mark.parametrize("stored", FORMAT_1)
+def test_a_version_in_format_1_opens_whole(stored, tmp_path):
     """Published again in today's format, it has lost none of its arrays and none of its manifest."""
     old, new = Store(RELEASED / stored), Store(tmp_path)
     for name in old.names():
@@ -58,6 +61,68 @@ def test_a_released_recipe_retrains_with_the_same_features_and_classes(how, work
     assert [column.model_dump() for column in found.features] == [
         feature.model_dump(include=set(Column.model_fields)) for feature in old.features
     ]
+
+
+def test_a_version_in_format_2_opens_whole(tmp_path):
+    old, new = Store(RELEASED / "format-2"), Store(tmp_path)
+    assert old.names() == ["cost", "fraud", "iris-price", "price"]
+    for name in old.names():
+        for version in old.versions(name):
+            learnt = old.learnt_records(name, version)
+            report = old.report(name, version).decode()
+            new.publish(old.load(name, version), report, learnt_records=learnt if len(learnt) else None)
+            before, after = (store.folder(name, version) for store in (old, new))
+            assert tensors(after) == tensors(before)
+            stored, again = (json.loads((folder / "manifest.json").read_bytes()) for folder in (before, after))
+            del stored["format_version"], stored["checksum"]
+            assert as_far_as(stored, again) == stored
+
+
+@pytest.mark.parametrize(("name", "table"), [("price", "sales.csv"), ("fraud", "payments.csv")])
+def test_a_recipe_in_format_2_reads_its_table_as_it_did(name, table, tmp_path):
+    """Training finds that the version has this very recipe and data already."""
+    released = shutil.copytree(RELEASED, tmp_path / "released")
+    store = released / "format-2"
+    assert rowcast.train(name, released / table, store=store).version == 1
+    assert rowcast.train(store / name / "recipe-1.toml", store=store).version == 1
+
+
+@pytest.mark.parametrize("name", ["price", "fraud"])
+def test_a_released_record_gives_its_rows(name):
+    written = in_this_process("records", name, RELEASED / "record-1").stdout
+    assert pl.read_csv(written.encode()).equals(pl.read_csv(RELEASED / f"record-1-{name}.csv"))
+
+
+def test_a_released_record_still_serves_a_released_version():
+    store = RELEASED / "format-2"
+    record = RELEASED / "record-1"
+    assert rowcast.drift("price", record, store=store).rows == 4  # The fifth came from the page.
+    found = rowcast.evaluate("fraud", record, outcomes=RELEASED / "outcomes.csv", on="Id", store=store)
+    assert found.rows == 30 and "Left out 30 rows that version 2 has learnt from." in found.notes
+
+
+def test_the_examples_of_the_first_release_still_work(server, workplace):
+    page = RELEASED / "examples-0.1.0.md"
+    command, shown = blocks(page, "console")[0].removeprefix("$ ").split("\n", 1)
+    answer = json.loads(shell(command, ROOT, server), parse_float=lambda x: round(float(x), 3))
+    assert as_far_as(json.loads(shown), answer) == json.loads(shown)
+
+    first, later, table, tensor = blocks(page, "sh")
+    assert shell(table, ROOT, server).splitlines()[1].startswith("1,Iris-setosa,")
+    assert json.loads(shell(tensor, ROOT, server))["outputs"][0]["data"] == ["Iris-setosa"]
+    for seed, name in enumerate(["flats.csv", "more-flats.csv", "checked-flats.csv"]):
+        pl.read_csv(write_flats(workplace / name, seed=seed), infer_schema=False).drop("Grade").write_csv(name)
+    train, _, call = first.splitlines()
+    for command in (train, *later.splitlines()):
+        quickly(command)
+    assert pl.read_csv("scored.csv").columns[:2] == ["Id", "rent"]
+    with serving(workplace / "artifacts") as own:
+        answer = json.loads(shell(call, workplace, own))
+    assert (answer["version"], answer["prediction"]["rent"]) == (2, pytest.approx(930, abs=40))
+
+    Path("recipe.toml").write_text(blocks(page, "toml")[0])
+    shutil.copy(IRIS, workplace)
+    assert rowcast.train("recipe.toml").strategies == ["rule", "linear"]
 
 
 def as_far_as(model, value):
