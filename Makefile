@@ -9,8 +9,9 @@ run: .venv/.runtime
 
 install: .venv/.dev .venv/.clients .venv/.exporters
 
+# Many tests wait for a server, so three processes are quicker than two even on two cores.
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 check: install
 	$(BIN)/ruff check

@@ -1,5 +1,6 @@
 import contextlib
 import fcntl
+import gc
 import os
 import shutil
 
@@ -13,6 +14,9 @@ from tests.samples import write_flats
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # An exporter may import ONNX Runtime before rowcast does.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # The tests fill the cores, and each further process would import torch.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each of some hundred processes would compile rowcast again.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads would spin on a core that another test needs.
+gc.set_threshold(50_000)  # Each full collection goes through all of torch's and pandas' objects.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -25,6 +29,8 @@ def flats(tmp_path_factory):
 @pytest.fixture(scope="session")
 def store(tmp_path_factory, flats):
     """Read-only. The built-ins live as version 1 with their baselines as version 2; `rent` and `grade` from `flats`."""
+    from tests.brief_fits import brief_fits
+
     shared = tmp_path_factory.getbasetemp()
     if os.getenv("PYTEST_XDIST_WORKER"):
         shared = shared.parent
@@ -38,7 +44,8 @@ def store(tmp_path_factory, flats):
             with (shared / f"{name}.lock").open("w") as lock, contextlib.suppress(BlockingIOError):
                 fcntl.flock(lock, mode)
                 for options in [] if (root / name).exists() else versions:
-                    rowcast.train(name, store=root, **options)
+                    with brief_fits():  # The built-ins have recipes of their own, and are trained in full.
+                        rowcast.train(name, store=root, **options)
     return root
 
 

@@ -14,6 +14,7 @@ import rowcast
 from rowcast.models.ranking import Ranking
 from rowcast.models.scores import Outcomes
 from tests import processes
+from tests.brief_fits import brief_fits
 
 
 def payments(seed, rows):
@@ -34,9 +35,10 @@ def place(tmp_path_factory):
     payments(0, 3000).write_csv(folder / "old.csv")
     NEW.write_csv(folder / "new.csv")
     command = ["train", "fraud", "--data", "old.csv", "--target", "status"]
-    done = processes.in_this_process(*command, "--threshold", 0.3, cwd=folder)
+    with brief_fits():
+        done = processes.in_this_process(*command, "--threshold", 0.3, cwd=folder)
+        processes.in_this_process(*command, "--drop", "amount", cwd=folder)
     (folder / "said").write_text(done.stdout + done.stderr)
-    processes.in_this_process(*command, "--drop", "amount", cwd=folder)
     return folder
 
 

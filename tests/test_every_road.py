@@ -5,7 +5,6 @@ import io
 import json
 import random
 
-import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,6 +14,7 @@ import xlsxwriter
 
 import rowcast as api
 from tests.app.formats.bodies import ARROW, CSV, JSON, PARQUET, as_arrow, as_parquet, post, problems_of, rows_of
+from tests.brief_fits import brief_fits
 from tests.processes import rowcast, serving
 
 TOWNS = {"Nord": 0, "Süd": 150, "New Town": 400}
@@ -102,7 +102,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("roads")
     rows = [dressed(row) | {"rent": rent(row)} for row in made_up(0, 200)]
     (folder / "flats.csv").write_text(as_text(rows), "utf-8")
-    with joblib.parallel_config(backend="sequential"):
+    with brief_fits():
         api.train("flats", folder / "flats.csv", target="rent", store=folder / "store")
     return folder / "store"
 

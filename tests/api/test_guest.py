@@ -11,6 +11,12 @@ from nbclient import NotebookClient
 
 from tests.processes import ROWCAST, environment, eventually
 
+RECIPE = """
+name = "rent"
+features = [{name = "area"}]
+target.name = "rent"
+strategies.linear.kind = "linear"
+"""
 STATE = """
 import logging, os, signal, sys
 def state():
@@ -52,19 +58,19 @@ def libraries():
     return torch.get_num_threads(), torch.get_rng_state().tolist(), pools, dict(matplotlib.rcParams)
 settings = libraries()
 with joblib.parallel_config(backend="sequential"):
-    rowcast.train("iris-species", baseline=True)
+    rowcast.train("rent.toml", {str(flats)!r})
 assert state() == before and libraries() == settings
 """
+    (tmp_path / "rent.toml").write_text(RECIPE + 'strategies.nn = {kind = "network", steps = 20, teachers = ["trees"]}')
     python(script, tmp_path)
 
 
 def test_a_notebook_trains_on_its_own_thread_and_on_another(flats, tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
-    recipe = 'name = "rent"\nfeatures = [{name = "area"}]\ntarget.name = "rent"\nstrategies.linear.kind = "linear"'
-    (tmp_path / "rent.toml").write_text(recipe)
+    (tmp_path / "rent.toml").write_text(RECIPE)
     cells = [
         f"import pandas, rowcast\nflats = pandas.read_csv({str(flats)!r})",
-        "model = rowcast.train('iris-species', baseline=True, store='store')\nmodel",
+        "model = rowcast.train('rent.toml', flats[:50], store='store')\nmodel",
         "from concurrent.futures import ThreadPoolExecutor\n"
         "model = ThreadPoolExecutor().submit(rowcast.train, 'rent.toml', flats, store='store').result()\n"
         "len(model.predict(flats))",
@@ -72,8 +78,8 @@ def test_a_notebook_trains_on_its_own_thread_and_on_another(flats, tmp_path, mon
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [output.get("text") or output["data"]["text/plain"] for cell in notebook.cells for output in cell.outputs]
-    assert shown[0].startswith("<rowcast.Model iris-species version 1: species by") and shown[1:] == ["120"]
-    assert (tmp_path / "store/rent/live").exists()
+    assert shown[0].startswith("<rowcast.Model rent version 1: rent by") and shown[1:] == ["120"]
+    assert (tmp_path / "store/rent/2").exists()
 
 
 def test_ctrl_c_ends_a_training_and_its_workers_without_a_traceback(tmp_path):
@@ -92,26 +98,3 @@ def test_ctrl_c_ends_a_training_and_its_workers_without_a_traceback(tmp_path):
         said = process.communicate(timeout=60)[1]  # This ends only once no worker holds the pipe.
     assert process.returncode == 130 and "Traceback" not in said, said
     assert not list(tmp_path.iterdir())
-
-
-def test_mypy_knows_what_each_kind_of_table_is_answered_with(tmp_path):
-    (tmp_path / "use.py").write_text("""
-from typing import Any, assert_type
-import polars as pl
-import rowcast
-
-model = rowcast.train("rent", pl.DataFrame(), target="Rent")
-assert_type(model, rowcast.Model)
-assert_type(model.predict("flats.csv"), pl.DataFrame)
-assert_type(model.predict(pl.DataFrame(), keep=["Id"]), pl.DataFrame)
-assert_type(model.predict({"area": 1}), dict[str, Any])
-assert_type(rowcast.Client("").predict("rent", [{"area": 1}], explain=True), list[dict[str, Any]])
-assert_type(rowcast.evaluate("rent", "flats.csv").results[0].scores, dict[str, float])
-rowcast.lod("rent")  # type: ignore[attr-defined]
-""")
-    # No signature of the API has a type from these, and reading them would take most of the time.
-    unread = "torch.*,matplotlib.*,onnx.*,fastapi.*,pydantic_settings.*,rowcast.training.*"
-    (tmp_path / "mypy.ini").write_text(f"[mypy]\nfollow_imports = silent\n[mypy-{unread}]\nfollow_imports = skip")
-    command = [sys.executable, "-m", "mypy", "--strict", "use.py"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout

@@ -85,7 +85,7 @@ def load(url):
     def call(number):
         headers = {"Connection": "close"} if number % 2 else {}
         with httpx.Client(timeout=60, trust_env=False, headers=headers) as http:
-            while not done.is_set():
+            while not done.wait(0.005):  # Without a pause, the callers would take the cores from the restarts.
                 answer = http.post(url, json=FLOWER)
                 answers.append((answer.status_code, answer.text))
 

@@ -5,6 +5,7 @@ import os
 import signal
 import stat
 import sys
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -125,8 +126,10 @@ def test_a_version_holds_no_absolute_path_and_no_pickle(store, flats):
 
 def in_processes(*jobs):
     processes = [multiprocessing.get_context("fork").Process(target=job) for job in jobs]
-    for process in processes:
-        process.start()
+    # The test process has idle threads, which Python warns of. These jobs take no lock that one could hold.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        for process in processes:
+            process.start()
     for process in processes:
         process.join()
     return [process.exitcode for process in processes]

@@ -1,5 +1,7 @@
 """Intervals where they are hardest to keep."""
 
+from unittest.mock import patch
+
 import numpy as np
 import polars as pl
 import pytest
@@ -23,7 +25,8 @@ KNOWN = np.arange(12)
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return rowcast.train("m", flats(0, 1500, KNOWN, EFFECTS), target="rent", store=tmp_path_factory.mktemp("store"))
+    with patch("rowcast.training.report.draft", return_value=""):
+        return rowcast.train("m", flats(0, 1500, KNOWN, EFFECTS), target="rent", store=tmp_path_factory.mktemp("store"))
 
 
 def covered_and_width(model, table, strategy=None):

@@ -1,5 +1,6 @@
 """A server whose GPU is slow, or fails, on purpose."""
 
+import shutil
 import subprocess
 import sys
 
@@ -43,8 +44,9 @@ def test_a_failing_gpu_leaves_the_work_to_the_cpu_and_is_logged_and_counted(stor
         assert failing.log.count("The GPU failed, so the CPU answers instead: RuntimeError: CUDA out of memory.\n") == 2
 
 
-def test_by_default_a_gpu_that_is_slower_gets_no_work(store, calls):
-    with serving(store, rigged.command(RIG_GPU=calls)) as server:
+def test_by_default_a_gpu_that_is_slower_gets_no_work(store, calls, tmp_path):
+    shutil.copytree(store / "house-price", tmp_path / "store/house-price")
+    with serving(tmp_path / "store", rigged.command(RIG_GPU=calls)) as server:
         calls.write_text("")
         server.http.post("/predict/house-price", json=[HOUSE] * 5000).raise_for_status()
         assert "house-price version 1: linear stays on the CPU" in server.log and not calls.read_text()

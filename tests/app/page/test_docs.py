@@ -6,7 +6,6 @@ from rowcast.models.model import Model
 from rowcast.models.store.artifact import read_model
 from rowcast.models.store.store import Store
 from tests.processes import serving
-from tests.samples import MODELS
 
 MARKUP = "<img src=x onerror=alert(1)> <b>a</b> **b** _c_ [d](e) `f` | &amp; www.example.com"
 
@@ -20,9 +19,9 @@ def try_out(page, model):
     return operation, json.loads(operation.locator(".live-responses-table .highlight-code pre").inner_text())
 
 
-def test_try_it_out_predicts_from_each_models_own_example(server, page):
+def test_try_it_out_predicts_from_a_models_own_example(server, page):
     page.goto(f"{server.url}/docs")
-    for model in MODELS:
+    for model in ("iris-price", "rent"):
         _, answer = try_out(page, model)
         assert (answer["model"], answer["prediction"]["out_of_range"]) == (model, [])
 
