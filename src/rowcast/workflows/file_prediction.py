@@ -20,12 +20,12 @@ from rowcast.models.tables.reading import FileOptions, Reading
 from rowcast.models.tables.writing import table_file
 from rowcast.workflows.prediction import (
     BadRowsError,
-    UnansweredError,
     checked_blocks,
     choose_strategy,
     predict_block,
     sift,
     sifted_blocks,
+    unanswered,
 )
 from rowcast.workflows.unusual_values import UnusualValues
 
@@ -79,10 +79,10 @@ def predict_file(
             for block in blocks:
                 try:
                     answers = predict(block)
-                except UnansweredError as error:
+                except BadRowsError:
                     if not rejects:
                         raise
-                    block = sift(block, error.all_problems, reject)
+                    block = sift(block, unanswered(model, block, scoring.strategy, explain), reject)
                     answers = predict(block)
                 write(with_kept(answers, block.kept))
                 scoring.scored += answers.height

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, tee
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from rowcast.models.answer import Answer, flatten
+from rowcast.models.answer import flatten
 from rowcast.models.arrays import Floats, Mask, Texts
 from rowcast.models.columns.names import beside
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem, RefusedError
@@ -21,14 +21,6 @@ from rowcast.models.tables.table import Table
 
 class BadRowsError(InvalidInputError):
     """Some rows cannot be scored, although the table as a whole could be read."""
-
-
-class UnansweredError(BadRowsError):
-    """`all_problems` has one for each row of a block that gets no answer. They are found as they are asked for."""
-
-    def __init__(self, problems: Iterable[Problem]) -> None:
-        first, self.all_problems = tee(problems)
-        super().__init__(first)
 
 
 @dataclass(frozen=True)
@@ -100,20 +92,25 @@ def sift(block: Block, problems: Iterable[Problem], reject: Callable[[pl.DataFra
 
 
 def predict_block(model: Model, block: Block, strategy: str, explain: bool, threshold: float | None) -> pl.DataFrame:
-    """Raises UnansweredError if an imported model fails on rows that have passed the checks."""
-
-    def answer(rows: slice) -> Answer:
-        texts = None if block.texts is None else block.texts[rows]
-        return model.predict(block.x[rows], strategy, explain, texts, threshold)
-
+    """Raises BadRowsError if an imported model fails on rows that have passed the checks."""
     try:
-        return to_frame(flatten(answer(slice(None))))
+        answer = model.predict(block.x, strategy, explain, block.texts, threshold)
     except InvalidInputError:
-        found = failures(answer, 0, len(block.x))
-        raise UnansweredError(block.table.placed(problem, row) for row, problem in found) from None
+        raise BadRowsError(unanswered(model, block, strategy, explain)) from None
+    return to_frame(flatten(answer))
 
 
-def failures(answer: Callable[[slice], object], start: int, stop: int) -> Iterator[tuple[int, Problem]]:
+def unanswered(model: Model, block: Block, strategy: str, explain: bool) -> Iterator[Problem]:
+    """A problem for each row that the model fails on."""
+
+    def answer(rows: slice) -> None:
+        texts = None if block.texts is None else block.texts[rows]
+        model.predict(block.x[rows], strategy, explain, texts)
+
+    return (block.table.placed(problem, row) for row, problem in failures(answer, 0, len(block.x)))
+
+
+def failures(answer: Callable[[slice], None], start: int, stop: int) -> Iterator[tuple[int, Problem]]:
     """Each of these rows that `answer` fails on, and why. They are halved until each one at fault stands alone."""
     try:
         answer(slice(start, stop))
