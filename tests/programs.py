@@ -39,4 +39,4 @@ def chromium():
     (path,) = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         no_network = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=path, args=[no_network, "--no-proxy-server"])
+        yield playwright.chromium.launch(executable_path=path, args=[no_network, "--no-proxy-server", "--disable-gpu"])
