@@ -44,7 +44,7 @@ def store(tmp_path_factory, flats):
             with (shared / f"{name}.lock").open("w") as lock, contextlib.suppress(BlockingIOError):
                 fcntl.flock(lock, mode)
                 for options in [] if (root / name).exists() else versions:
-                    with brief_fits() if name == "grade" else contextlib.nullcontext():
+                    with brief_fits():  # The built-ins have recipes of their own, and are trained in full.
                         rowcast.train(name, store=root, **options)
     return root
 

@@ -10,6 +10,7 @@ import pyarrow.csv
 import pytest
 
 import rowcast
+from tests.brief_fits import brief_fits
 from tests.processes import rowcast as command
 from tests.samples import BOSTON, FLAT, write_flats
 
@@ -25,7 +26,8 @@ READERS = {
 @pytest.mark.parametrize("read", READERS)
 def test_a_frame_is_the_same_recipe_and_data_as_its_file(own_store, flats, read):
     """The command trained `rent` from the file, so there is nothing left to train."""
-    model = rowcast.train("rent", READERS[read](flats), target="Rent", drop="Grade", store=own_store)
+    with brief_fits():
+        model = rowcast.train("rent", READERS[read](flats), target="Rent", drop="Grade", store=own_store)
     assert model.version == 1
 
 

@@ -65,7 +65,7 @@ def test_a_wide_model_gets_short_blocks(clock):
 
 
 def test_a_networks_width_is_its_widest_layer_in_all_members(store):
-    assert Store(store).load("rent").predictors["nn"].width == 5 * 32
+    assert Store(store).load("rent").predictors["nn"].width == 2 * 32
 
 
 def test_a_gpu_that_has_failed_is_tried_again_after_a_rest(clock, monkeypatch):
