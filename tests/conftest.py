@@ -76,6 +76,14 @@ def workplace(tmp_path, monkeypatch):
         yield tmp_path
 
 
+@pytest.fixture
+def tables(tmp_path):
+    """The three files that the README's examples name."""
+    for seed, name in enumerate(["flats.csv", "more-flats.csv", "checked-flats.csv"]):
+        lines = write_flats(tmp_path / name, seed=seed).read_text("utf-8").splitlines()
+        (tmp_path / name).write_text("\n".join(line.rpartition(",")[0] for line in lines), "utf-8")  # Less `Grade`.
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda"):
         import torch

@@ -19,7 +19,7 @@ from rowcast.training.train import train
 from tests.app.wire import metric
 from tests.manual import blocks, quickly, shell
 from tests.processes import ROOT, ROWCAST, rowcast, serving
-from tests.samples import IRIS, write_flats
+from tests.samples import IRIS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -27,13 +27,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_the_readmes_first_call_gets_the_answer_shown(server):
     command, shown = blocks("README.md", "console")[0].removeprefix("$ ").split("\n", 1)
     assert json.loads(shell(command, ROOT, server), parse_float=lambda x: round(float(x), 3)) == json.loads(shown)
-
-
-@pytest.fixture
-def tables(tmp_path):
-    for seed, name in enumerate(["flats.csv", "more-flats.csv", "checked-flats.csv"]):
-        lines = write_flats(tmp_path / name, seed=seed).read_text("utf-8").splitlines()
-        (tmp_path / name).write_text("\n".join(line.rpartition(",")[0] for line in lines), "utf-8")  # Less `Grade`.
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])

@@ -13,6 +13,7 @@ from rowcast.models.arrays import Floats
 from rowcast.models.columns.column import Feature
 from rowcast.models.columns.text import as_text
 from rowcast.models.recording import columns
+from rowcast.models.recording.parquet import ROW_KEY
 from rowcast.models.tables.cells import as_texts
 
 
@@ -37,7 +38,7 @@ def _bookkeeping(requests: list[Rows], batches: list[Answered]) -> dict[str, pl.
     ids = pl.Series(list(chain.from_iterable(batch.request_ids for batch in batches)), dtype=pl.Binary)
     first_rows = np.cumsum(counts) - counts
     return {
-        columns.TIME: pl.Series(times).cast(pl.Datetime("us", "UTC")),
+        columns.TIME: pl.Series(times).cast(ROW_KEY[columns.TIME]),
         columns.REQUEST_ID: ids.cast(pl.String).gather(request_of_row),
         columns.ROW: pl.Series(np.arange(total) - first_rows[request_of_row]),
         columns.VERSION: pl.repeat(batches[0].model.version, total, dtype=pl.Int64, eager=True),

@@ -84,10 +84,10 @@ def read_file(folder: Path, name: str, index: Index) -> bytes:
     return content
 
 
-def read_learnt_records(folder: Path) -> Integers:
+def read_learnt_records(folder: Path) -> Integers | None:
     index = read_index(folder)
     if _LEARNT_RECORDS not in index.checksums:
-        return np.zeros(0, np.int64)
+        return None
     return safetensors.numpy.load(read_file(folder, _LEARNT_RECORDS, index))["fingerprints"]
 
 

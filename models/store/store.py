@@ -111,8 +111,8 @@ class Store:
         folder = self.folder(name, version)
         return artifact.read_file(folder, artifact.REPORT, artifact.read_index(folder))
 
-    def learnt_records(self, name: str, version: int) -> Integers:
-        """The fingerprints of the recorded rows that the version has learnt from."""
+    def learnt_records(self, name: str, version: int) -> Integers | None:
+        """As `publish` got them: the fingerprints of the recorded rows that the version has learnt from, if any."""
         return artifact.read_learnt_records(self.folder(name, version))
 
     def publish(

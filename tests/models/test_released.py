@@ -14,7 +14,7 @@ from rowcast.training.dataset import read_table, to_dataset
 from rowcast.training.recipe import parse_recipe
 from tests.manual import blocks, quickly, shell
 from tests.processes import ROOT, in_this_process, serving
-from tests.samples import IRIS, write_flats
+from tests.samples import IRIS
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -70,7 +70,7 @@ def test_a_version_in_format_2_opens_whole(tmp_path):
         for version in old.versions(name):
             learnt = old.learnt_records(name, version)
             report = old.report(name, version).decode()
-            new.publish(old.load(name, version), report, learnt_records=learnt if len(learnt) else None)
+            new.publish(old.load(name, version), report, learnt_records=learnt)
             before, after = (store.folder(name, version) for store in (old, new))
             assert tensors(after) == tensors(before)
             stored, again = (json.loads((folder / "manifest.json").read_bytes()) for folder in (before, after))
@@ -101,7 +101,7 @@ def test_a_released_record_still_serves_a_released_version():
     assert found.rows == 30 and "Left out 30 rows that version 2 has learnt from." in found.notes
 
 
-def test_the_examples_of_the_first_release_still_work(server, workplace):
+def test_the_examples_of_the_first_release_still_work(server, tables, workplace):
     page = RELEASED / "examples-0.1.0.md"
     command, shown = blocks(page, "console")[0].removeprefix("$ ").split("\n", 1)
     answer = json.loads(shell(command, ROOT, server), parse_float=lambda x: round(float(x), 3))
@@ -110,8 +110,6 @@ def test_the_examples_of_the_first_release_still_work(server, workplace):
     first, later, table, tensor = blocks(page, "sh")
     assert shell(table, ROOT, server).splitlines()[1].startswith("1,Iris-setosa,")
     assert json.loads(shell(tensor, ROOT, server))["outputs"][0]["data"] == ["Iris-setosa"]
-    for seed, name in enumerate(["flats.csv", "more-flats.csv", "checked-flats.csv"]):
-        pl.read_csv(write_flats(workplace / name, seed=seed), infer_schema=False).drop("Grade").write_csv(name)
     train, _, call = first.splitlines()
     for command in (train, *later.splitlines()):
         quickly(command)

@@ -109,7 +109,10 @@ def _unlearnt_rows(store: Store, models: Sequence[Model], joined: Joined) -> tup
     is_learnt = np.zeros(len(joined.table), np.bool_)
     learners = set()
     for model in models:
-        is_own = np.isin(joined.fingerprints, store.learnt_records(model.name, model.version))
+        learnt = store.learnt_records(model.name, model.version)
+        if learnt is None:
+            continue
+        is_own = np.isin(joined.fingerprints, learnt)
         if is_own.any():
             is_learnt |= is_own
             learners.add(model.version)
