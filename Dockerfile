@@ -6,14 +6,16 @@ FROM ${BASE_IMAGE} AS base
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 HOME=/tmp \
     ROWCAST_STORE=/store ROWCAST_HOST=0.0.0.0
 COPY requirements/serve.txt /opt/
-# numpy's own tests, and the copy of ONNX Runtime for programs in C, are 50 MB that nothing loads.
+# Nothing loads these 75 MB: numpy's tests, simdjson's C++ source, and ONNX Runtime's tools and library for C.
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp rowcast \
     && install -d -o rowcast -g rowcast /store \
     && install -d -o rowcast -g rowcast -m 700 /record \
     && python -m venv /opt/venv \
     && pip install --only-binary :all: --no-deps --requirement /opt/serve.txt \
-    && find /opt/venv/lib/*/site-packages/numpy -name tests -prune -exec rm -r {} + \
-    && rm /opt/venv/lib/*/site-packages/onnxruntime/capi/libonnxruntime.so.*
+    && cd /opt/venv/lib/python3*/site-packages \
+    && find numpy -name tests -prune -exec rm -r {} + \
+    && rm -r simdjson/simdjson.h simdjson/simdjson.cpp \
+    && rm -r onnxruntime/tools onnxruntime/transformers onnxruntime/quantization onnxruntime/capi/libonnxruntime.so.*
 EXPOSE 8000
 # Not urllib, which would send the probe to a proxy that the environment names.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python", "-c", "import http.client, os; \

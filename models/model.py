@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rowcast.models.answer import Answer, Coded, Explanation, Keyed, field_name, names_where, no_names
 from rowcast.models.arrays import Floats, Integers, Texts
@@ -255,11 +256,11 @@ class Model:
             return _NO_ROWS, self.typical[:0], none, none
         # What training saw is allowed, so only the other rows need the second check.
         rows = failing_rows(seen)
-        unusual = x.T.take(rows, axis=1).T
+        unusual = _rows_of(x, rows)
         if not all_pass(self.checks.allowed(unusual)):
             raise InvalidInputError(self.checks.problems(x))
         blank = np.isnan(unusual)
-        beyond = ~(seen[rows] | blank)
+        beyond = ~(_rows_of(seen, rows) | blank)
         out_of_range = names_where(len(x), rows, beyond, self.names)
         return rows, unusual, out_of_range, names_where(len(x), rows, blank, self.names)
 
@@ -295,6 +296,11 @@ class Model:
         shrinkage = bounded_change[stopped] / change[stopped]
         contributions[stopped] *= shrinkage[:, None]
         return Explanation(bounded_base, Keyed("contribution", self.names, contributions))
+
+
+def _rows_of[Matrix: NDArray[Any]](matrix: Matrix, rows: Integers) -> Matrix:
+    """`matrix[rows]` for a matrix in Fortran order. It keeps that order, and is several times quicker."""
+    return cast(Matrix, matrix.T.take(rows, axis=1).T)
 
 
 def _limiter(apply: np.ufunc, limit: float | None) -> Callable[[Floats], Floats]:

@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable
 from types import FrameType
 
+import numpy as np
 import uvicorn
 
 from rowcast.app import logs
@@ -143,4 +144,6 @@ def create_server(settings: Settings, tally: Tally, is_port_closing: Callable[[]
     gc.enable()
     # While a thread works on a large body, the event loop waits this long for the GIL at every event.
     sys.setswitchinterval(0.0005)
+    # To broadcast, numpy copies any columns that are short enough to share its buffer. That slows 1,000 rows down.
+    np.setbufsize(1024)
     return _Server(config, app.state.gateway, is_port_closing)

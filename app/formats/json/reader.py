@@ -1,4 +1,8 @@
-"""Reads named JSON rows. Plainly valid bodies take a compiled decoder, and all others the lenient path."""
+"""Reads named JSON rows. The lenient path takes any body, and alone says what is wrong with one.
+
+Two shorter ways give the same rows for a plainly valid body: `uniform` for many rows of numbers, and a compiled
+decoder for the rest.
+"""
 
 import codecs
 import contextlib
@@ -15,7 +19,9 @@ import numpy as np
 from rowcast.app.formats.base import Rows, too_many_rows
 from rowcast.app.formats.json.compiled import CompiledDecoder
 from rowcast.app.formats.json.slices import SLICE_BYTES, slices
+from rowcast.app.formats.json.uniform import FEWEST_BYTES, find_uniform_rows
 from rowcast.app.formats.kept import find_kept
+from rowcast.models.arrays import BLANK
 from rowcast.models.errors import MAX_PROBLEMS, InvalidInputError, Problem
 from rowcast.models.model import Model
 
@@ -35,6 +41,7 @@ class JsonReader:
         self._keep = keep
         self._with_words = model.with_words
         self._as_sent = as_sent
+        self._takes_numbers = model.takes_numbers_as_sent and not as_sent
         self._max_rows = max_rows
         self._pack = struct.Struct(f"{len(model.features)}d").pack
         self._omissible = {index for index, feature in enumerate(model.features) if feature.may_be_omitted}
@@ -48,6 +55,8 @@ class JsonReader:
                 self._compile(model.names, keep, others=(), may_omit=True)
 
     def read(self, body: bytes) -> Rows:
+        if len(body) > FEWEST_BYTES and self._takes_numbers and (rows := self._read_uniform(body)):
+            return rows
         if len(body) > SLICE_BYTES and body.count(b"{") > _MAX_OBJECTS:
             return self.read_leniently(body)
         for decoder in self._decoders:
@@ -68,6 +77,27 @@ class JsonReader:
                 return Rows(entries, 1, True, texts=decoder.texts(parsed))
             return Rows(entries, 1, True)
         return self.read_leniently(body)
+
+    def _read_uniform(self, body: bytes) -> Rows | None:
+        uniform = find_uniform_rows(body)
+        if uniform is None:
+            return None
+        keys, problems = self._match(uniform.first_row)
+        if problems:
+            return None
+        position_of: dict[str | None, int] = {key: position for position, key in enumerate(uniform.first_row)}
+        positions = [position_of.get(key, 0) for key in keys]
+        width = len(self._model.features)
+        values = uniform.read(as_cells=positions[width:])
+        if values is None:
+            return None
+        if len(values.matrix) > self._max_rows:
+            raise too_many_rows(self._max_rows)
+        x = values.matrix.T.take(positions[:width], axis=0).T  # The model wants each feature's entries side by side.
+        for index in self._omissible:
+            if keys[index] is None:
+                x[:, index] = BLANK
+        return Rows(x, len(x), kept=dict(zip(self._keep, values.cells, strict=True)))
 
     def _from_compiled(self, decoder: CompiledDecoder, rows: list[Any], single: bool = False) -> Rows:
         if len(rows) > self._max_rows:

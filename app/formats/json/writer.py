@@ -1,8 +1,8 @@
 """Writes predictions as JSON objects."""
 
 import io
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any
 
@@ -10,10 +10,12 @@ import msgspec
 import numpy as np
 
 from rowcast.app.formats.base import BLOCK_ROWS, Output, Rows, kept_in_batch
+from rowcast.app.formats.json.spliced import can_splice, spliced
 from rowcast.models.answer import Answer, Coded, Explanation, Keyed
 from rowcast.models.columns.names import beside
 from rowcast.models.model import Model
 
+_FEWEST_SPLICED_ROWS = 500  # Fewer would not earn back what splicing takes to set up.
 _FLAT = (np.ndarray, Coded)
 _encode = msgspec.json.Encoder().encode
 
@@ -27,23 +29,29 @@ class JsonWriter:
             self._openings[strategy] = _encode(envelope).removesuffix(b"}")
 
     def write(self, answer: Answer, requests: list[Rows], strategy: str) -> list[Output]:
+        opening = self._openings[strategy]
+        first = requests[0]
+        if first.count >= _FEWEST_SPLICED_ROWS and len(requests) == 1 and not first.kept and can_splice(answer):
+            content = _many(opening, partial(spliced, answer), first.count)
+            return [Output(content, skipped_rows=first.skipped)]
+
         names = tuple(answer)
         columns = [column.tolist() if isinstance(column, _FLAT) else _objects(column) for column in answer.values()]
-        if requests[0].kept:
+        if first.kept:
             inputs = beside(kept_in_batch(requests), names)
             names = (*inputs, *names)
             columns = [*inputs.values(), *columns]
 
         # Each request takes its own rows from this one iterator.
         predictions = map(_object_maker(names), *columns, strict=True)
-        opening = self._openings[strategy]
         outputs = []
         for rows in requests:
             if rows.single:
                 content = b'%s,"prediction":%s}' % (opening, _encode(next(predictions)))
                 outputs.append(Output(content))
             else:
-                outputs.append(Output(_many(opening, predictions, rows.count), skipped_rows=rows.skipped))
+                content = _many(opening, partial(_next_objects, predictions), rows.count)
+                outputs.append(Output(content, skipped_rows=rows.skipped))
         return outputs
 
 
@@ -75,16 +83,20 @@ def _objects(column: Keyed | Explanation) -> Iterable[Any]:
     return chain.from_iterable(map(make, *block.T.tolist(), strict=True) for block in blocks)
 
 
-def _many(opening: bytes, predictions: Iterator[Any], count: int) -> bytes:
-    """The answer that holds the next `count` predictions."""
+def _next_objects(predictions: Iterator[Any], rows: slice) -> bytes:
+    """As many of the predictions as there are rows, with commas between them."""
+    return _encode(list(islice(predictions, rows.stop - rows.start)))[1:-1]
+
+
+def _many(opening: bytes, objects: Callable[[slice], bytes], count: int) -> bytes:
+    """The answer that holds `count` predictions. `objects` is asked for their text block by block, in order."""
     if count <= BLOCK_ROWS:
-        return b'%s,"predictions":%s}' % (opening, _encode(list(islice(predictions, count))))
+        return b'%s,"predictions":[%s]}' % (opening, objects(slice(0, count)))
     content = io.BytesIO()  # Unlike a bytearray, it hands over its bytes without a copy.
     content.write(b'%s,"predictions":[' % opening)
     for start in range(0, count, BLOCK_ROWS):
         if start:
             content.write(b",")
-        block = list(islice(predictions, min(BLOCK_ROWS, count - start)))
-        content.write(_encode(block)[1:-1])
+        content.write(objects(slice(start, min(start + BLOCK_ROWS, count))))
     content.write(b"]}")
     return content.getvalue()
