@@ -1,5 +1,6 @@
 """`rowcast predict`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +39,7 @@ def predict(
 ) -> None:
     """Score a file without a server."""
     cpu_tuning.tune()
+    gc.set_threshold(50_000)  # Imports make no garbage, and the usual collections are a sixth of their time.
     from rowcast.models.store.store import Store
     from rowcast.models.tables.reading import FileOptions
     from rowcast.workflows.file_prediction import predict_file

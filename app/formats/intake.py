@@ -82,7 +82,7 @@ class Intake:
             raise InvalidInputError("The body is not a readable table of its Content-Type. Is it damaged?") from None
         if text_bytes > self.limits.max_bytes:
             raise body_too_large(self.limits.max_bytes)
-        if self._is_the_matrix(frame, mends.names):
+        if self.takes_as_it_is(mends.names) and set(map(type, frame.dtypes)) == {pl.Float64}:
             return Rows(frame.to_numpy(order="fortran"), frame.height)
         table = from_frame(frame, self.model.matcher, names=mends.names)
         reader = MatrixReader(self.model.matcher, self.model.checks)
@@ -90,14 +90,10 @@ class Intake:
         texts = reader.texts(table, x)
         return Rows(x, len(x), kept=self._kept(table), keeps_all=self.keep_all, texts=texts, sent=self._sent(table))
 
-    def _is_the_matrix(self, frame: pl.DataFrame, names: tuple[str, ...]) -> bool:
-        """Whether it is just the features, in order, as floats that are their own entries. Our client sends such."""
-        return (
-            self.model.takes_numbers_as_sent
-            and not (self.keep or self.keep_all or self.as_sent)
-            and names == self.model.names
-            and set(map(type, frame.dtypes)) == {pl.Float64}
-        )
+    def takes_as_it_is(self, names: tuple[str, ...]) -> bool:
+        """Whether a table of floats under these names is the matrix of entries already. Our client sends such."""
+        wants_more = self.keep or self.keep_all or self.head or self.as_sent
+        return self.model.takes_numbers_as_sent and names == self.model.names and not wants_more
 
     def _up_to_head(self, blocks: Iterable[Table]) -> Iterator[Table]:
         wanted = self.head

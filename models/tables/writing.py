@@ -20,7 +20,7 @@ from rowcast.models.tables.xlsx_writing import write_xlsx
 
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 _FEW_CELLS = 1000  # Up to here, a loop takes less time than the calls of polars would.
-_MAY_CHANGE = r"^(?:[=+\-@\t\r]|$)"
+_MAY_CHANGE = r"^[=+\-@\t\r]"
 
 
 def write_csv(frame: pl.DataFrame, stream: BinaryIO, header: bool = True, separator: str = ",") -> None:
@@ -65,10 +65,9 @@ def _defused_cells(cells: pl.Series) -> pl.Series:
     if len(cells) <= _FEW_CELLS:
         return pl.Series(list(map(_defused, cells.to_list())), dtype=pl.String)
     cells = unnamed(cells)
-    # Most columns need no search: they are empty, or start with letters, which sort after all the risky signs.
-    if not cells.max():
-        return cells.clear(len(cells))
-    if str(cells.min()) >= "A":
+    cells = cells.set(cells.eq_missing(""), None)
+    # Most columns need no search: they are blank, or start with letters, which sort after all the risky signs.
+    if str(cells.min() or "A") >= "A":
         return cells
     texts = cells.filter(cells.str.contains(_MAY_CHANGE)).unique().to_list()
     changes = {text: defused for text in texts if (defused := _defused(text)) != text}

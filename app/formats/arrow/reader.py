@@ -17,11 +17,14 @@ class ArrowReader:
     intake: Intake
 
     def read(self, body: bytes) -> Rows:
-        check_arrow(body, self.intake.limits)
+        batch = check_arrow(body, self.intake.limits)
         try:
             mends = arrow_stream_mends(body)
         except DAMAGE:
             raise InvalidInputError("The schema of the Arrow IPC stream cannot be read. Is it damaged?") from None
+        # polars would copy the numbers three times on their way to the same matrix.
+        if batch and self.intake.takes_as_it_is(mends.names) and (x := batch.as_matrix()) is not None:
+            return Rows(x, len(x))
         return self.intake.from_columns(lambda: _read(mends.applied_to(body)), mends)
 
 

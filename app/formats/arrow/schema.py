@@ -28,6 +28,9 @@ _PAIR_VALUE = 1
 _DICTIONARY_ID = 0
 _TIMESTAMP_ZONE = 1
 _DECIMAL_BITS = 2
+_FLOAT_PRECISION = 0
+
+_DOUBLE_PRECISION = 2
 
 # The types that polars reads, each with its number and the number of buffers that an array of it has.
 _TYPES = {
@@ -63,6 +66,7 @@ class Array(NamedTuple):
 
     buffers: int
     is_view: bool  # Its values point into further buffers, whose number each batch states.
+    is_float64: bool
     dictionary: int | None  # The id of the dictionary that its values index.
 
 
@@ -107,14 +111,15 @@ class Schema:
         if nested and type_name not in _NESTED:
             raise ValueError
 
-        arrays = [_array(type_name), *nested]
+        is_float64 = type_name == "FloatingPoint" and details.number(_FLOAT_PRECISION, "<H") == _DOUBLE_PRECISION
+        arrays = [_array(type_name, is_float64), *nested]
         if not is_coded:
             return arrays
         # The values come in the dictionary's batch, and a record batch holds only their indices.
         dictionary = field.table(_FIELD_DICTIONARY).number(_DICTIONARY_ID)
         if self.dictionaries.setdefault(dictionary, arrays) != arrays:
             raise ValueError
-        return [_array("Int", dictionary)]
+        return [_array("Int", dictionary=dictionary)]
 
     def _check_metadata(self, table: FlatTable, field: int) -> None:
         for pair in table.tables(field):
@@ -129,9 +134,9 @@ class Schema:
             raise ValueError
 
 
-def _array(type_name: str, dictionary: int | None = None) -> Array:
+def _array(type_name: str, is_float64: bool = False, dictionary: int | None = None) -> Array:
     _, buffers = _TYPES[type_name]
-    return Array(buffers, type_name in _VIEWS, dictionary)
+    return Array(buffers, type_name in _VIEWS, is_float64, dictionary)
 
 
 def _shown(name: bytes) -> str:

@@ -8,9 +8,8 @@ import struct
 from collections.abc import Iterator
 from functools import lru_cache
 
-import numpy as np
-
-from rowcast.app.formats.arrow.schema import MAX_FIELDS, MESSAGE_HEADER, Array, Schema
+from rowcast.app.formats.arrow.batch import Batch
+from rowcast.app.formats.arrow.schema import MESSAGE_HEADER, Schema
 from rowcast.app.formats.base import BodyLimits, body_too_large, too_many_rows
 from rowcast.models.errors import InvalidInputError, TooLargeError
 from rowcast.models.tables.columnar.flatbuffers import FlatTable
@@ -27,14 +26,6 @@ _MESSAGE_KIND = 1
 _MESSAGE_BODY_LENGTH = 3
 _DICTIONARY_ID = 0
 _DICTIONARY_DATA = 1
-_BATCH_ROWS = 0
-_BATCH_NODES = 1
-_BATCH_BUFFERS = 2
-_BATCH_COMPRESSION = 3
-_BATCH_VIEW_BUFFER_COUNTS = 4
-
-# A node is an array's length and its number of nulls, and a buffer is an offset and a length.
-_PAIR = struct.Struct("<QQ")
 
 _MAX_ARRAYS = 300_000  # polars spends some 400 bytes on each column of each batch, even an empty one.
 _DICTIONARY_REREADS = 32  # It also goes over a column's whole dictionary for each batch.
@@ -43,17 +34,21 @@ _SHORT_SCHEMA_BYTES = 2**14
 _short_schema = lru_cache(maxsize=64)(Schema)  # A caller sends the same schema each time.
 
 
-def check_arrow(body: bytes, limits: BodyLimits) -> None:
-    """Raises InvalidInputError or TooLargeError, unless polars can read the stream within the limits."""
+def check_arrow(body: bytes, limits: BodyLimits) -> Batch | None:
+    """Raises InvalidInputError or TooLargeError, unless polars can read the stream within the limits.
+
+    Returns:
+        The batch that holds all the stream's rows, if one does.
+    """
     try:
-        _check(body, limits)
+        return _check(body, limits)
     except ValueError, LookupError, StopIteration, struct.error:
         raise InvalidInputError(
             "The body is not a whole Arrow IPC stream. Send the streaming format, not the file (Feather) format."
         ) from None
 
 
-def _check(body: bytes, limits: BodyLimits) -> None:
+def _check(body: bytes, limits: BodyLimits) -> Batch | None:
     messages = _messages(body)
     raw, message, data = next(messages)
     if message.number(_MESSAGE_KIND, "<B") != _SCHEMA or data:
@@ -65,20 +60,23 @@ def _check(body: bytes, limits: BodyLimits) -> None:
     total_bytes = 0
     total_arrays = 0
     reread_bytes = 0
+    whole = None
     for _, message, data in messages:
         kind = message.number(_MESSAGE_KIND, "<B")
         header = message.table(MESSAGE_HEADER)
         if kind == _DICTIONARY_BATCH:
             dictionary = header.number(_DICTIONARY_ID)
             arrays = schema.dictionaries[dictionary]
-            size = _unpacked_size(header.table(_DICTIONARY_DATA), arrays, data)
+            size = Batch(header.table(_DICTIONARY_DATA), arrays, data).unpacked_size()
             dictionary_bytes[dictionary] = size + len(data)
         elif kind == _RECORD_BATCH:
-            total_rows += header.number(_BATCH_ROWS)
+            arrays = schema.arrays
+            batch = Batch(header, arrays, data)
+            whole = None if total_rows else batch
+            total_rows += batch.rows
             if total_rows > limits.max_rows:
                 raise too_many_rows(limits.max_rows)
-            arrays = schema.arrays
-            size = _unpacked_size(header, arrays, data)
+            size = batch.unpacked_size()
         else:
             raise ValueError
 
@@ -89,6 +87,7 @@ def _check(body: bytes, limits: BodyLimits) -> None:
         reread_bytes += sum(dictionary_bytes.get(array.dictionary, 0) for array in arrays)
         if total_arrays > _MAX_ARRAYS or reread_bytes > _DICTIONARY_REREADS * limits.max_bytes:
             raise TooLargeError("The stream has too many batches. Send fewer and longer ones (combine_chunks).")
+    return whole
 
 
 def _messages(body: bytes) -> Iterator[tuple[bytes, FlatTable, memoryview]]:
@@ -111,46 +110,3 @@ def _messages(body: bytes) -> Iterator[tuple[bytes, FlatTable, memoryview]]:
         if position > len(body):
             raise ValueError
         yield raw, message, memoryview(body)[start:position]
-
-
-def _unpacked_size(batch: FlatTable, arrays: list[Array], data: memoryview) -> int:
-    """The least memory that a batch takes: a byte a value, four a dictionary code, and the text of its views.
-
-    The length of `data` would not do, since nulls take no room in it, and views may overlap.
-    """
-    if batch.has(_BATCH_COMPRESSION):
-        # Its offsets are compressed too, so what it unpacks to cannot be known beforehand.
-        raise InvalidInputError("Send Arrow without compression inside; Content-Encoding: gzip works.")
-    node_count = len(batch.span(_BATCH_NODES, _PAIR.size))
-    buffer_count = len(batch.span(_BATCH_BUFFERS, _PAIR.size))
-    if node_count != len(arrays) or buffer_count > 5 * MAX_FIELDS:
-        raise ValueError
-    nodes = _PAIR.iter_unpack(batch.raw(_BATCH_NODES, _PAIR.size))
-    buffers = list(_PAIR.iter_unpack(batch.raw(_BATCH_BUFFERS, _PAIR.size)))
-    if any(offset + length > len(data) for offset, length in buffers):
-        raise ValueError
-    if sum(length for _, length in buffers) > len(data):
-        raise ValueError
-
-    view_buffer_counts = struct.iter_unpack("<Q", batch.raw(_BATCH_VIEW_BUFFER_COUNTS, 8))
-    size = 0
-    buffers_used = 0
-    for array, (length, nulls) in zip(arrays, nodes, strict=True):
-        if nulls > length:
-            raise ValueError
-        size += length if array.dictionary is None else 4 * length
-        if array.is_view:
-            offset, room = buffers[buffers_used + 1]
-            size += _text_size(data[offset : offset + room], length)
-            (extra_buffers,) = next(view_buffer_counts)
-            buffers_used += extra_buffers
-        buffers_used += array.buffers
-    if buffers_used != len(buffers) or batch.number(_BATCH_ROWS) > size:
-        raise ValueError
-    return size
-
-
-def _text_size(views: memoryview, count: int) -> int:
-    """A view is four 32-bit numbers, of which the first is its text's length."""
-    numbers = np.frombuffer(views, "<u4", min(4 * count, len(views)))
-    return int(numbers[::4].sum(dtype=np.int64))

@@ -1,6 +1,7 @@
 import io
 import random
 import struct
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +12,8 @@ from rowcast.app.formats.base import BodyLimits
 from rowcast.app.settings import Settings
 from rowcast.models.errors import InvalidInputError, TooLargeError
 from rowcast.models.tables.columnar.flatbuffers import FlatTable
-from tests.app.formats.bodies import ARROW, as_arrow, post, problems_of
-from tests.samples import FLAT
+from tests.app.formats.bodies import ARROW, as_arrow, plan_for, post, problems_of
+from tests.samples import FLAT, FLOWER
 
 LIMITS = BodyLimits(Settings().max_rows, Settings().max_body_bytes)
 FLATS = pa.Table.from_pylist([FLAT] * 3)
@@ -112,3 +113,45 @@ def test_damage_anywhere_gets_an_answer_or_a_refusal(server):
         struct.pack_into("<I", body, chance.randrange(0, len(body), 4), lie)
         statuses.add(post(server, "rent?keep=date", bytes(body), ARROW).status_code)
     assert statuses == {200, 413, 422}
+
+
+FLOATS = pa.table({name: [value, value + 0.5, value + 1] for name, value in FLOWER.items()})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        as_arrow(FLOATS),
+        as_arrow(FLOATS, 2),
+        as_arrow(pa.concat_tables([FLOATS, FLOATS]).combine_chunks().slice(3)),
+        as_arrow(FLOATS.select([3, 2, 1, 0])),
+        as_arrow(FLOATS.set_column(1, "sepal_width", FLOATS["sepal_width"].cast(pa.float32()))),
+        as_arrow(FLOATS.set_column(1, "sepal_width", FLOATS["sepal_width"].dictionary_encode())),
+    ],
+    ids=["one batch", "two batches", "a slice", "another order", "float32", "a dictionary"],
+)
+def test_floats_are_read_alike_however_they_are_laid_out(store, body):
+    x = plan_for(store, "iris-price", ARROW).reader.read(body).data
+    np.testing.assert_array_equal(x, np.column_stack(FLOATS.columns))
+
+
+def test_a_null_among_floats_is_a_blank_whatever_lies_under_it(store):
+    widths = pa.array(np.array([3.0, 3.1, 3.2]), mask=np.array([False, True, False]))
+    x = plan_for(store, "iris-price", ARROW).reader.read(as_arrow(FLOATS.set_column(1, "sepal_width", widths))).data
+    np.testing.assert_array_equal(x[:, 1], [3.0, np.nan, 3.2])
+
+
+def test_damage_to_a_batch_of_floats_gets_rows_or_a_refusal(store):
+    reader = plan_for(store, "iris-price", ARROW).reader
+    whole = as_arrow(FLOATS)
+    refused = 0
+    for place, lie in product(range(0, len(whole), 4), [0, 1, 16, 2**32 - 1]):
+        body = bytearray(whole)
+        struct.pack_into("<I", body, place, lie)
+        try:
+            rows = reader.read(bytes(body))
+        except InvalidInputError, TooLargeError:
+            refused += 1
+        else:
+            assert rows.data.shape == (rows.count, 4)
+    assert refused > 100
