@@ -92,7 +92,7 @@ def names_where(count: int, rows: Integers, marks: Mask, names: tuple[str, ...])
     patterns = np.ascontiguousarray(marks).view(row_as_bytes)[:, 0].tolist()
     code_of_pattern = {pattern: code for code, pattern in enumerate(dict.fromkeys(patterns), 1)}
     codes = np.zeros(count, np.int64)
-    codes[rows] = list(map(code_of_pattern.__getitem__, patterns))
+    codes[rows] = np.fromiter(map(code_of_pattern.__getitem__, patterns), np.int64, len(patterns))
     lists = [tuple(compress(names, pattern)) for pattern in code_of_pattern]
     return Coded(codes, ((), *lists))
 

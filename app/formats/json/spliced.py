@@ -4,7 +4,7 @@ orjson writes all the numbers as one flat array, row after row. Each of its comm
 text that belongs between those two numbers, such as `,"price_low":`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Buffer, Iterator, Mapping
 from functools import reduce
 from operator import add
 
@@ -24,8 +24,8 @@ def can_splice(answer: Answer) -> bool:
     return kinds != {Coded} and Explanation not in kinds
 
 
-def spliced(answer: Answer, rows: slice) -> bytes:
-    """An object for each of these rows, with commas between them."""
+def spliced(answer: Answer, rows: slice) -> list[Buffer]:
+    """An object for each of these rows, with commas between them. Joining the parts is left to the last copy."""
     count = rows.stop - rows.start
     same = np.zeros(count, np.int64)
     numbers = []
@@ -43,7 +43,7 @@ def spliced(answer: Answer, rows: slice) -> bytes:
     flat = np.array(numbers, np.float64).ravel(order="F")
     array = orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)
     text = array.replace(b",", b"%b") % gaps
-    return b"".join([head.values[head.codes[0]], memoryview(text)[1:-1], tail.values[tail.codes[-1]]])
+    return [head.values[head.codes[0]], memoryview(text)[1:-1], tail.values[tail.codes[-1]]]
 
 
 def _row_after_row(gaps: list[Coded], count: int) -> tuple[bytes, ...]:

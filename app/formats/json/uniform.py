@@ -48,8 +48,9 @@ class UniformRows:
         cells: list[list[object]] = [[] for _ in as_cells]
         try:
             for rows in self._blocks():
-                array: Any = simdjson.Parser().parse(self.skeleton.flat_array(rows))
-                blocks.append(_numbers(array).reshape(-1, width))
+                flat, count = self.skeleton.flat_array(rows)
+                array: Any = simdjson.Parser().parse(flat)
+                blocks.append(_numbers(array).reshape(count, width))
                 for column, position in zip(cells, as_cells, strict=True):
                     column += array[position::width]
         except ValueError:

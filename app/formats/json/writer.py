@@ -1,7 +1,7 @@
 """Writes predictions as JSON objects."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Buffer, Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any
@@ -83,20 +83,21 @@ def _objects(column: Keyed | Explanation) -> Iterable[Any]:
     return chain.from_iterable(map(make, *block.T.tolist(), strict=True) for block in blocks)
 
 
-def _next_objects(predictions: Iterator[Any], rows: slice) -> bytes:
+def _next_objects(predictions: Iterator[Any], rows: slice) -> list[Buffer]:
     """As many of the predictions as there are rows, with commas between them."""
-    return _encode(list(islice(predictions, rows.stop - rows.start)))[1:-1]
+    array = _encode(list(islice(predictions, rows.stop - rows.start)))
+    return [memoryview(array)[1:-1]]
 
 
-def _many(opening: bytes, objects: Callable[[slice], bytes], count: int) -> bytes:
+def _many(opening: bytes, objects: Callable[[slice], list[Buffer]], count: int) -> bytes:
     """The answer that holds `count` predictions. `objects` is asked for their text block by block, in order."""
     if count <= BLOCK_ROWS:
-        return b'%s,"predictions":[%s]}' % (opening, objects(slice(0, count)))
+        return b"".join([opening, b',"predictions":[', *objects(slice(0, count)), b"]}"])
     content = io.BytesIO()  # Unlike a bytearray, it hands over its bytes without a copy.
     content.write(b'%s,"predictions":[' % opening)
     for start in range(0, count, BLOCK_ROWS):
         if start:
             content.write(b",")
-        content.write(objects(slice(start, min(start + BLOCK_ROWS, count))))
+        content.writelines(objects(slice(start, min(start + BLOCK_ROWS, count))))
     content.write(b"]}")
     return content.getvalue()

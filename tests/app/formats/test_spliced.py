@@ -38,9 +38,9 @@ def test_spliced_text_holds_each_rows_own_values_in_order(data, count):
     fields = dict(data.draw(st.permutations([*fields.items(), ("price", (np.array(prices), prices))])))
     start = data.draw(st.integers(0, count - 1))
 
-    text = spliced({name: column for name, (column, _) in fields.items()}, slice(start, count))
+    parts = spliced({name: column for name, (column, _) in fields.items()}, slice(start, count))
     expected = [{name: values[row] for name, (_, values) in fields.items()} for row in range(start, count)]
-    assert repr(json.loads(b"[%b]" % text)) == repr(expected)
+    assert repr(json.loads(b"".join([b"[", *parts, b"]"]))) == repr(expected)
 
 
 @pytest.mark.parametrize(("model", "row"), [(model, row) for model, (row, _) in MODELS.items()])
