@@ -65,10 +65,18 @@ def _pieces(fields: Mapping[str, object], rows: slice) -> Iterator[bytes | Coded
         if isinstance(column, Keyed):
             yield from _pieces(dict(zip(column.keys, column.numbers.T, strict=True)), rows)
         elif isinstance(column, Coded):
-            yield Coded(column.codes[rows], tuple(map(_encode, column.values)))
+            yield _encoded(column[rows])
         elif isinstance(column, np.ndarray):
             yield column[rows]
     yield b"}"
+
+
+def _encoded(column: Coded) -> Coded:
+    """The same with JSON for its values. A long answer may have far more values than one block of it has rows."""
+    if len(column.values) <= len(column.codes):
+        return Coded(column.codes, tuple(map(_encode, column.values)))
+    texts = [_encode(column.values[code]) for code in column.codes.tolist()]
+    return Coded(np.arange(len(texts)), tuple(texts))
 
 
 def _joined(left: Coded, right: Coded) -> Coded:

@@ -18,6 +18,7 @@ from rowcast.models.arrays import Floats
 
 FEWEST_BYTES = 48 * 1024  # A shorter body would not earn back the calls of numpy.
 _BLOCK_BYTES = 256 * 1024  # A block is passed over many times, so it should stay in the processor's cache.
+_FEW_SLICES = 3  # Each slice of simdjson's array walks through all of it, so for more a list is quicker.
 
 _SPACE = rb"[ \t\r\n]*+"
 _OPENING = re.compile(rb"%b\[%b(?P<row>\{[^}]{1,65536}+\})(?P<gap>%b,%b)\{" % (_SPACE, _SPACE, _SPACE, _SPACE))
@@ -51,6 +52,8 @@ class UniformRows:
                 flat, count = self.skeleton.flat_array(rows)
                 array: Any = simdjson.Parser().parse(flat)
                 blocks.append(_numbers(array).reshape(count, width))
+                if len(as_cells) > _FEW_SLICES:
+                    array = array.as_list()
                 for column, position in zip(cells, as_cells, strict=True):
                     column += array[position::width]
         except ValueError:

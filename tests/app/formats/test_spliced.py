@@ -1,10 +1,12 @@
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rowcast.app.formats.json import spliced as splicing
 from rowcast.app.formats.json.spliced import spliced
 from rowcast.models.answer import Coded, Keyed
 from tests.app.formats.bodies import answer, plan_for
@@ -41,6 +43,14 @@ def test_spliced_text_holds_each_rows_own_values_in_order(data, count):
     parts = spliced({name: column for name, (column, _) in fields.items()}, slice(start, count))
     expected = [{name: values[row] for name, (_, values) in fields.items()} for row in range(start, count)]
     assert repr(json.loads(b"".join([b"[", *parts, b"]"]))) == repr(expected)
+
+
+def test_a_block_encodes_only_the_values_of_its_own_rows():
+    columns = {"price": np.zeros(1000), "label": Coded(np.arange(1000), tuple(map(str, range(1000))))}
+    with patch.object(splicing, "_encode", wraps=splicing._encode) as encode:
+        parts = spliced(columns, slice(7, 9))
+    assert b"".join(parts) == b'{"price":0.0,"label":"7"},{"price":0.0,"label":"8"}'
+    assert encode.call_count == 4  # Two names and two labels.
 
 
 @pytest.mark.parametrize(("model", "row"), [(model, row) for model, (row, _) in MODELS.items()])
