@@ -1,6 +1,6 @@
 """Decides where a job whose body has arrived is decoded and predicted, and delivers its output.
 
-Small bodies are decoded at once, and predicted in batches. Middling ones take turns on the event loop.
+Small bodies are decoded at once, and predicted in batches. Middling ones take turns on the event loop, a few at a time.
 Large, compressed and solitary ones go to a thread, as does any batch that is too heavy for the loop.
 """
 
@@ -21,6 +21,7 @@ from rowcast.app.settings import MIB
 from rowcast.models.model import Model
 
 _MIDDLING_BYTES = MIB  # Up to here, sharing the GIL with a thread would cost more than the work.
+_TURN_BYTES = MIB // 4  # A turn takes middling bodies until it has this much.
 
 _row_count = attrgetter("rows.count")
 
@@ -31,6 +32,7 @@ class Scheduler:
         self._has_siblings = has_siblings
         self._batcher = Batcher(self._run)
         self._middling: deque[Job] = deque()
+        self._is_turn_due = False
         self._own_threads: WeakKeyDictionary[Model, ThreadPoolExecutor] = WeakKeyDictionary()
 
     def submit(self, job: Job) -> None:
@@ -44,21 +46,34 @@ class Scheduler:
             self._in_thread([job], lambda: _decode_and_answer(job))
         else:
             self._middling.append(job)
-            if len(self._middling) == 1:
-                asyncio.get_running_loop().call_soon(self._take_turn)
+            self._ask_for_turn()
 
     def refuse(self, job: Job, refusal: Output) -> None:
         self._deliver([job], [refusal])
 
-    def _take_turn(self) -> None:
-        """One middling body is answered in each turn of the loop, so that small ones pass between them."""
-        job = self._middling.popleft()
-        if self._middling:
+    def _ask_for_turn(self) -> None:
+        if self._middling and not self._is_turn_due:
+            self._is_turn_due = True
             asyncio.get_running_loop().call_soon(self._take_turn)
-        if refusal := job.decode():
-            self.refuse(job, refusal)
-        else:
-            self._run(job.plan, [job])
+
+    def _take_turn(self) -> None:
+        """Only a few middling bodies are answered in each turn of the loop, so that small ones pass between them."""
+        self._is_turn_due = False
+        batch: list[Job] = []
+        size = 0
+        while self._middling and size < _TURN_BYTES:
+            job = self._middling.popleft()
+            size += job.size
+            if refusal := job.decode():
+                self.refuse(job, refusal)
+            elif not batch or _may_join(job, batch):
+                batch.append(job)
+            else:
+                self._run(job.plan, [job])
+                break
+        self._ask_for_turn()
+        if batch:
+            self._run(batch[0].plan, batch)
 
     def _run(self, plan: Plan, batch: list[Job]) -> None:
         is_light = sum(map(_row_count, batch)) <= plan.loop_rows
@@ -109,6 +124,11 @@ class Scheduler:
             job.deliver(job, output)
         if not self._has_siblings:
             _measure(batch, outputs)
+
+
+def _may_join(job: Job, batch: list[Job]) -> bool:
+    """A batch saves little, so it must not send to a thread what would have stayed on the loop."""
+    return job.plan is batch[0].plan and job.rows.count + sum(map(_row_count, batch)) <= job.plan.loop_rows
 
 
 def _decode_and_answer(job: Job) -> list[Output]:

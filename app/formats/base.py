@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from rowcast.models.answer import Answer, FlatAnswer, flatten
-from rowcast.models.arrays import Floats, Integers, Texts
+from rowcast.models.arrays import FEW_ROWS, Floats, Integers, Texts
 from rowcast.models.errors import Problem, TooLargeError
 from rowcast.models.model import Model
 
@@ -115,6 +115,9 @@ def stack(requests: list[Rows], width: int) -> Floats:
     """One matrix of all the requests' rows."""
     if len(requests) == 1:
         data = requests[0].data
+    elif requests[0].count > FEW_ROWS:
+        # Going through bytes would turn each matrix from Fortran order and back again.
+        return np.concatenate([stack([rows], width) for rows in requests])
     else:
         data = b"".join([rows.data if isinstance(rows.data, bytes) else rows.data.tobytes() for rows in requests])
     if not isinstance(data, bytes):

@@ -40,8 +40,10 @@ def spliced(answer: Answer, rows: slice) -> list[Buffer]:
     between_rows = reduce(_joined, [tail[:-1], Coded(same[1:], (b",",)), head[1:]])
 
     gaps = _row_after_row([*within_rows, between_rows], count)
-    flat = np.array(numbers, np.float64).ravel(order="F")
-    array = orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)
+    matrix = np.empty((count, len(numbers)))
+    for index, column in enumerate(numbers):
+        matrix[:, index] = column
+    array = orjson.dumps(matrix.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = array.replace(b",", b"%b") % gaps
     return [head.values[head.codes[0]], memoryview(text)[1:-1], tail.values[tail.codes[-1]]]
 

@@ -30,14 +30,12 @@ class JsonWriter:
 
     def write(self, answer: Answer, requests: list[Rows], strategy: str) -> list[Output]:
         opening = self._openings[strategy]
-        first = requests[0]
-        if first.count >= _FEWEST_SPLICED_ROWS and len(requests) == 1 and not first.kept and can_splice(answer):
-            content = _many(opening, partial(spliced, answer), first.count)
-            return [Output(content, skipped_rows=first.skipped)]
+        if all(map(_suits_splicing, requests)) and can_splice(answer):
+            return _spliced_outputs(opening, answer, requests)
 
         names = tuple(answer)
         columns = [column.tolist() if isinstance(column, _FLAT) else _objects(column) for column in answer.values()]
-        if first.kept:
+        if requests[0].kept:
             inputs = beside(kept_in_batch(requests), names)
             names = (*inputs, *names)
             columns = [*inputs.values(), *columns]
@@ -50,9 +48,23 @@ class JsonWriter:
                 content = b'%s,"prediction":%s}' % (opening, _encode(next(predictions)))
                 outputs.append(Output(content))
             else:
-                content = _many(opening, partial(_next_objects, predictions), rows.count)
+                content = _many(opening, partial(_next_objects, predictions), 0, rows.count)
                 outputs.append(Output(content, skipped_rows=rows.skipped))
         return outputs
+
+
+def _suits_splicing(rows: Rows) -> bool:
+    return rows.count >= _FEWEST_SPLICED_ROWS and not rows.kept
+
+
+def _spliced_outputs(opening: bytes, answer: Answer, requests: list[Rows]) -> list[Output]:
+    outputs = []
+    start = 0
+    for rows in requests:
+        content = _many(opening, partial(spliced, answer), start, start + rows.count)
+        outputs.append(Output(content, skipped_rows=rows.skipped))
+        start += rows.count
+    return outputs
 
 
 @lru_cache(maxsize=256)
@@ -89,15 +101,15 @@ def _next_objects(predictions: Iterator[Any], rows: slice) -> list[Buffer]:
     return [memoryview(array)[1:-1]]
 
 
-def _many(opening: bytes, objects: Callable[[slice], list[Buffer]], count: int) -> bytes:
-    """The answer that holds `count` predictions. `objects` is asked for their text block by block, in order."""
-    if count <= BLOCK_ROWS:
-        return b"".join([opening, b',"predictions":[', *objects(slice(0, count)), b"]}"])
+def _many(opening: bytes, objects: Callable[[slice], list[Buffer]], start: int, stop: int) -> bytes:
+    """The answer that holds these rows' predictions. `objects` is asked for their text block by block, in order."""
+    if stop - start <= BLOCK_ROWS:
+        return b"".join([opening, b',"predictions":[', *objects(slice(start, stop)), b"]}"])
     content = io.BytesIO()  # Unlike a bytearray, it hands over its bytes without a copy.
     content.write(b'%s,"predictions":[' % opening)
-    for start in range(0, count, BLOCK_ROWS):
-        if start:
+    for first in range(start, stop, BLOCK_ROWS):
+        if first > start:
             content.write(b",")
-        content.writelines(objects(slice(start, min(start + BLOCK_ROWS, count))))
+        content.writelines(objects(slice(first, min(first + BLOCK_ROWS, stop))))
     content.write(b"]}")
     return content.getvalue()

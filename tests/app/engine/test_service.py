@@ -80,6 +80,30 @@ def test_requests_that_arrive_together_share_a_call_of_the_model(tight):
     assert metric(tight, "rowcast_batch_rows_count", strategy="nn") <= 3
 
 
+def test_middling_requests_share_a_call_and_each_gets_its_own_answer(store):
+    shared, other = f"{PRICE}?strategy=nn", f"{PRICE}?strategy=rule"
+    bodies = [flowers(500 + index, sepal_length=4.0 + index) for index in range(4)]
+    requests = [post(body, shared) for body in bodies]
+    with serving(store) as server:
+        alone = [ask(server, request) for request in requests]
+        with in_one_turn(server, requests) as wires:
+            together = [wire.read() for wire in wires]
+        assert metric(server, "rowcast_batch_rows_count", strategy="nn") < 8
+
+        odd = [post(flowers(500, sepal_length=-1), shared), post(b"[" * 20_000, shared), post(bodies[0], other)]
+        ask(server, odd[-1])
+        with in_one_turn(server, [requests[0], *odd, requests[1]]) as wires:
+            first, *others, last = [wire.read() for wire in wires]
+
+    def prices(answer):
+        return [prediction["price"] for prediction in json.loads(answer.body)["predictions"]]
+
+    for answer, expected in zip([*together, first, last], [*alone, *alone[:2]], strict=True):
+        assert prices(answer) == pytest.approx(prices(expected), rel=1e-6)
+    assert [answer.status for answer in others] == [422, 422, 200]
+    assert json.loads(others[-1].body)["strategy"] == "rule"
+
+
 @pytest.mark.parametrize("value", [rigged.FAILS, rigged.PANICS])
 def test_a_failure_inside_a_model_reaches_only_its_own_caller(tight, value):
     bodies = [ONE, flowers(1, sepal_length=value), ONE, flowers(400, sepal_length=value), LARGE, ONE]
