@@ -226,7 +226,9 @@ def answered_lines(server):
 
 
 def recorded(folder, model):
+    """Columns that only some strategies give are placed by whose rows were written first, so they are sorted."""
     rows = rowcast.records(model, folder).drop("time")
+    rows = rows.select(sorted(rows.columns))
     return rows.with_columns(pl.col("request_id").str.replace("[0-9a-f]{32}", ""))
 
 
